@@ -1,0 +1,1 @@
+"""Sanitizers that release real rows, coarsened or thinned."""

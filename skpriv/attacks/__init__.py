@@ -1,0 +1,1 @@
+"""Attacks on a model or on a release, each usable as a scorer."""

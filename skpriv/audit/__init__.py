@@ -1,0 +1,1 @@
+"""Checks that refit a sanitizer, or that run many attacks at once."""

@@ -1,0 +1,1 @@
+"""The sanitizer and scorer contracts."""

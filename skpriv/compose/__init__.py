@@ -1,0 +1,1 @@
+"""Models trained on a release, and the guarantee of a whole estimator."""

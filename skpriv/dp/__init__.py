@@ -1,0 +1,1 @@
+"""Noise and budget: every differentially private measurement goes through here."""

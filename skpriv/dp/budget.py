@@ -1,0 +1,160 @@
+"""A ledger that charges for each measurement before it is made."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skpriv.dp.noise import SecureNoise, SeededNoise
+
+NEIGHBOURS = ("replace_one", "add_remove")
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Spend:
+    """One line of the ledger.
+
+    Attributes
+    ----------
+    purpose, mechanism : str
+        What was measured, and how.
+    epsilon : float
+        This line's part of the total. Under zero-concentrated accounting the lines compose by
+        `rho`, and `epsilon` is the total apportioned by it, not a guarantee of the line alone.
+    delta : float
+        Set where the line has a delta of its own.
+    rho : float or None
+        Its cost in zero-concentrated differential privacy, if accounted that way.
+    """
+
+    purpose: str
+    mechanism: str
+    epsilon: float
+    delta: float = 0.0
+    rho: float | None = None
+
+
+def rho_for(epsilon: float, delta: float) -> float:
+    """Return a rho for which rho-zCDP implies (`epsilon`, `delta`)-DP.
+
+    Every Renyi order gives a valid one (Canonne, Kamath and Steinke 2020, Corollary 13), so
+    searching a grid of orders can only err on the safe side.
+    """
+    orders = 1 + np.geomspace(1e-4, 1e9, 4000)
+    slack = (-math.log(delta) + orders * np.log1p(-1 / orders) - np.log(orders - 1)) / (orders - 1)
+    return float(np.max((epsilon - slack) / orders))
+
+
+class Budget:
+    """Hands out shares of a privacy budget, and refuses to go past the whole.
+
+    Shares are fractions of epsilon, which add up by basic composition, with Laplace noise. If
+    `concentrated`, they are fractions of the rho that `epsilon` and `delta` allow, with Gaussian
+    noise. A share may depend on earlier noisy answers (both ledgers are valid privacy filters),
+    never on the private table. Without `rng` the noise is OpenDP's.
+    """
+
+    def __init__(
+        self,
+        epsilon: float,
+        delta: float = 0.0,
+        *,
+        concentrated: bool = False,
+        neighbours: str = "replace_one",
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        self.epsilon, self.delta, self.neighbours = epsilon, delta, neighbours
+        self.rho = rho_for(epsilon, delta) if concentrated else None
+        self._noise = SecureNoise() if rng is None else SeededNoise(rng)
+        self._used = 0.0
+        self._lines: dict[tuple[str, str], Spend] = {}
+
+    @property
+    def remaining(self) -> float:
+        """The share not yet spent."""
+        return max(0.0, 1 - self._used)
+
+    @property
+    def spend(self) -> tuple[Spend, ...]:
+        return tuple(self._lines.values())
+
+    @property
+    def cells_changed(self) -> int:
+        """How many cells of a histogram differ, each by one, between neighbouring tables.
+
+        Replacing a row takes it out of one cell and puts another in a second.
+        """
+        return 2 if self.neighbours == "replace_one" else 1
+
+    def noise_scale(self, share: float, cells_changed: int | None = None) -> float:
+        """Return the scale of the noise that `noisy_counts` adds for `share`.
+
+        With ``c`` cells changed by one, the L1 sensitivity is ``c`` and Laplace noise of scale
+        ``c / epsilon`` is epsilon-DP. The L2 sensitivity is ``sqrt(c)``, and Gaussian noise of
+        variance ``c / (2 rho)`` is rho-zCDP.
+        """
+        changed = self.cells_changed if cells_changed is None else cells_changed
+        if self.rho is None:
+            return changed / (share * self.epsilon)
+        return math.sqrt(changed / (2 * share * self.rho))
+
+    def noise_deviation(self, share: float) -> float:
+        """Return about the standard deviation of the noise on a histogram bought for `share`."""
+        return self.noise_scale(share) * (math.sqrt(2) if self.rho is None else 1)
+
+    def noisy_counts(
+        self, counts: np.ndarray, share: float, purpose: str, *, cells_changed: int | None = None
+    ) -> np.ndarray:
+        """Add noise to every cell of a histogram, empty cells too.
+
+        For counts that are not one histogram, pass `cells_changed`: the most cells that differ
+        between neighbouring tables, none by more than one.
+        """
+        if counts.dtype.kind not in "iu":
+            raise TypeError("Discrete noise hides whole counts only.")
+        self._charge(share, purpose, f"discrete {'Laplace' if self.rho is None else 'Gaussian'}")
+        add = self._noise.laplace if self.rho is None else self._noise.gaussian
+        return add(counts.astype(np.int64), self.noise_scale(share, cells_changed))
+
+    def choose(self, scores: np.ndarray, sensitivity: float, share: float, purpose: str) -> int:
+        """Pick a high score by the exponential mechanism.
+
+        If no score moves by more than `sensitivity`, weights of
+        ``exp(epsilon * score / (2 * sensitivity))`` are epsilon-DP (McSherry and Talwar 2007)
+        and ``epsilon^2 / 8``-zCDP (Cesar and Rogers 2021). The candidates must be public.
+        """
+        self._charge(share, purpose, "exponential mechanism")
+        epsilon = share * self.epsilon if self.rho is None else math.sqrt(8 * share * self.rho)
+        return self._noise.choose(np.asarray(scores, dtype=np.float64), 2 * sensitivity / epsilon)
+
+    def reserve(self, share: float, purpose: str, mechanism: str) -> tuple[float, float]:
+        """Set aside `share` of epsilon and all of delta for a mechanism with its own accountant."""
+        if self.rho is not None or any(line.delta for line in self.spend):
+            raise RuntimeError("This budget's delta is already in use.")
+        self._charge(share, purpose, mechanism, self.delta)
+        return share * self.epsilon, self.delta
+
+    def _charge(self, share: float, purpose: str, mechanism: str, delta: float = 0.0) -> None:
+        if not 0 < share <= 1 - self._used + _ROUNDING:
+            raise RuntimeError(
+                f"Cannot spend a share of {share:.3g} on {purpose}: {self.remaining:.3g} of the "
+                "privacy budget is left."
+            )
+        self._used += share
+        line = self._lines.get((purpose, mechanism), Spend(purpose, mechanism, 0.0, delta))
+        self._lines[purpose, mechanism] = replace(
+            line,
+            epsilon=line.epsilon + share * self.epsilon,
+            rho=None if self.rho is None else (line.rho or 0.0) + share * self.rho,
+        )
+
+
+def project_counts(noisy: np.ndarray, total: float) -> np.ndarray:
+    """Return the nearest counts to `noisy` that are not negative and add up to `total`."""
+    descending = np.sort(noisy, axis=None)[::-1].astype(np.float64)
+    shifts = (np.cumsum(descending) - total) / np.arange(1, noisy.size + 1)
+    n_kept = max(1, int(np.count_nonzero(descending > shifts)))
+    return np.maximum(noisy - shifts[n_kept - 1], 0.0)

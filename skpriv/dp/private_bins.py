@@ -1,0 +1,61 @@
+"""Bins that are paid for, as equal widths over wide public bounds ruin a skewed column."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skpriv.dp.budget import Budget, project_counts
+from skpriv.table.binning import Bins, Discretizer, equal_width_bins, merge_cells
+from skpriv.table.encoded import Attribute, Codes, EncodedTable, Range
+
+
+def needs_private_bins(attribute: Attribute, n_bins: int) -> bool:
+    """Whether the public domain has more values than `n_bins`."""
+    if isinstance(attribute, Codes) or attribute.lower == attribute.upper:
+        return False
+    return not attribute.integer or attribute.upper - attribute.lower >= n_bins
+
+
+def public_grid(domain: Range, fineness: int) -> Bins:
+    """Cut a range by its bounds alone: evenly, and ever finer toward zero or the bound nearest it.
+
+    That point and both bounds have cells to themselves, as zeros and caps pile up there.
+    """
+    span = domain.upper - domain.lower
+    anchor = min(max(0.0, domain.lower), domain.upper)
+    even = np.linspace(domain.lower, domain.upper, 8 * fineness + 1)[1:-1]
+    offsets = span / 8 * 2.0 ** (-np.arange(1, 12 * fineness + 1) / fineness)
+    cuts = np.r_[even, anchor + offsets, anchor - offsets]
+    return Bins.from_cuts(domain, cuts, [domain.lower, anchor, domain.upper])
+
+
+def private_discretizer(
+    data: EncodedTable, n_rows: int, n_bins: int, budget: Budget, share_each: float
+) -> tuple[Discretizer, dict[int, np.ndarray]]:
+    """Bin each wide `Range` by one noisy histogram, at a cost of `share_each` a column.
+
+    The grid depends on public values only (`n_rows` must be one), so each row falls in exactly
+    one cell and the histogram's sensitivity holds. Merging cells is post-processing. Also returns
+    the estimated count in each bin, by position of column.
+    """
+    parts: list[Bins | Codes] = []
+    estimates = {}
+    for position, (column, attribute) in enumerate(zip(data.columns, data.domain, strict=True)):
+        if isinstance(attribute, Codes):
+            parts.append(attribute)
+            continue
+        if not needs_private_bins(attribute, n_bins):
+            parts.append(equal_width_bins(attribute, n_bins))
+            continue
+        # More cells mean more noise in all, so the grid is as fine as the signal can bear.
+        signal = n_rows / budget.noise_deviation(share_each)
+        grid = public_grid(attribute, int(np.clip(np.sqrt(signal) / 10, 1, 12)))
+        counts = np.bincount(grid.encode(column), minlength=grid.size)
+        estimate = project_counts(budget.noisy_counts(counts, share_each, "bin edges"), n_rows)
+        n_cells = len(grid.groups)
+        bins = merge_cells(grid, estimate[:n_cells], n_bins)
+        parts.append(bins)
+        estimates[position] = np.r_[
+            np.bincount(bins.groups, estimate[:n_cells]), estimate[n_cells:]
+        ]
+    return Discretizer(tuple(parts)), estimates

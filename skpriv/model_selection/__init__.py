@@ -1,0 +1,1 @@
+"""Sweeps over sanitizers, and rules that choose among them."""

@@ -1,0 +1,1 @@
+"""Ordinary transformers that go before or after a sanitizer."""

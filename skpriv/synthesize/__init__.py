@@ -1,0 +1,1 @@
+"""Sanitizers that release new rows drawn from a model of the table."""

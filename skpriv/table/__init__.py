@@ -1,0 +1,1 @@
+"""Schemas, and the way from a table to arrays and back."""

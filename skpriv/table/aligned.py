@@ -1,0 +1,168 @@
+"""A release beside real tables, as arrays in one shared encoding."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skpriv.table.encoded import code_dtype
+from skpriv.table.frames import find_columns
+
+
+@dataclass(frozen=True)
+class CodedColumn:
+    """A categorical or binned column. Missing, if it occurs, is a code like any other.
+
+    `real` has one array of codes below `size` for each real table. In `release`, a code of
+    ``size + i`` is a generalised cell that holds the codes where ``covers[i]`` is true.
+    `is_unmatched` says that the release has values, and that no real row has any of them.
+    """
+
+    name: Hashable
+    size: int
+    release: np.ndarray
+    covers: np.ndarray
+    real: tuple[np.ndarray, ...]
+    is_identifier: bool = False
+    is_unmatched: bool = False
+
+    @property
+    def is_generalised(self) -> bool:
+        return bool(len(self.covers))
+
+    def binned(self, n_bins: int) -> CodedColumn:
+        return self
+
+    def drawn(self, rng: np.random.Generator) -> CodedColumn:
+        """Replace each generalised cell by a value that it holds, each equally often."""
+        if not self.is_generalised:
+            return self
+        rows = np.flatnonzero(self.release >= self.size)
+        cells = self.release[rows].astype(np.int64) - self.size
+        widths = self.covers.sum(axis=1)
+        offsets = (_spread(cells, rng) * widths[cells]).astype(np.int64)
+        release = self.release.copy()
+        release[rows] = np.nonzero(self.covers)[1][(np.cumsum(widths) - widths)[cells] + offsets]
+        return replace(self, release=release, covers=self.covers[:0])
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """A column of numbers, or of dates or durations in microseconds, with NaN for missing.
+
+    Row ``i`` of the release holds the values from ``low[i]`` to ``high[i]``, both included, and
+    missing if ``or_missing[i]``. An exact value has equal ends; missing alone has NaN ends. An
+    unbounded band ends at the real extremes. `step` is the real values' precision, or 0.
+    """
+
+    name: Hashable
+    low: np.ndarray
+    high: np.ndarray
+    or_missing: np.ndarray
+    real: tuple[np.ndarray, ...]
+    step: float
+    is_identifier: bool = False
+    is_unmatched: bool = False
+
+    @property
+    def release(self) -> np.ndarray:
+        """The release's values; for a band, its middle."""
+        return np.where(self.low < self.high, self.low / 2 + self.high / 2, self.low)
+
+    @property
+    def is_generalised(self) -> bool:
+        return bool(((self.low < self.high) | (self.or_missing & ~np.isnan(self.low))).any())
+
+    def cuts(self, n_bins: int) -> np.ndarray:
+        """Return where each bin but the first starts: at quantiles of all real rows together.
+
+        No one real table sets them, so members and holdout are treated alike.
+        """
+        values = np.concatenate(self.real)
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        if len(distinct) <= n_bins:
+            return distinct[1:]
+        # A bin ends with the value that fills it, so a point mass is not joined to what follows.
+        filled = np.searchsorted(np.cumsum(counts), np.arange(1, n_bins) * counts.sum() / n_bins)
+        return distinct[np.unique(np.minimum(filled + 1, len(distinct) - 1))]
+
+    def binned(self, n_bins: int) -> CodedColumn:
+        """Code by quantile bin, with missing last. A band holds each bin that it overlaps."""
+        cuts = self.cuts(n_bins)
+        size = len(cuts) + 2
+
+        def code(values: np.ndarray) -> np.ndarray:
+            return np.where(np.isnan(values), size - 1, np.searchsorted(cuts, values, "right"))
+
+        first, last = code(self.low), code(self.high)
+        is_wide = (first < last) | (self.or_missing & (first < size - 1))
+        keys = ((first * size + last) * 2 + self.or_missing)[is_wide]
+        cells, positions = np.unique(keys, return_inverse=True)
+        lowest, highest = np.divmod(cells // 2, size)
+        covers = (np.arange(size) >= lowest[:, None]) & (np.arange(size) <= highest[:, None])
+        covers[:, -1] = cells % 2
+        first[is_wide] = size + positions
+        dtype = code_dtype(size + len(cells))
+        real = tuple(code(values).astype(dtype) for values in self.real)
+        return CodedColumn(self.name, size, first.astype(dtype), covers, real)
+
+    def drawn(self, rng: np.random.Generator) -> NumberColumn:
+        """Replace each band by a value within it, evenly spread and at the real precision."""
+        if not self.is_generalised:
+            return self
+        rows = np.flatnonzero(self.low < self.high)
+        low, high = self.low[rows], self.high[rows]
+        shares = _spread(np.unique(low + 1j * high, return_inverse=True)[1], rng)
+        values = self.low.copy()
+        if self.step:
+            n_steps = np.floor(np.round((high - low) / self.step, 6)) + 1
+            drawn = np.round(low + np.floor(shares * n_steps) * self.step, 9)
+            values[rows] = np.minimum(drawn, high)
+        else:
+            values[rows] = low + shares * (high - low)
+        values[self.or_missing & (rng.random(len(values)) < self._missing_share())] = np.nan
+        return replace(self, low=values, high=values, or_missing=np.isnan(values))
+
+    def _missing_share(self) -> float:
+        return float(np.isnan(np.concatenate(self.real)).mean())
+
+
+def _spread(cells: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Give the rows of each cell evenly spaced positions in [0, 1), in a random order."""
+    counts = np.bincount(cells)
+    order = np.lexsort((rng.random(len(cells)), cells))
+    ranks = np.empty(len(cells))
+    ranks[order] = np.arange(len(cells)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return (ranks + rng.random(len(counts))[cells]) / counts[cells]
+
+
+AlignedColumn = CodedColumn | NumberColumn
+
+
+@dataclass(frozen=True)
+class AlignedTables:
+    """The columns that all the tables share, and in words how the tables differ."""
+
+    columns: tuple[AlignedColumn, ...]
+    differences: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [column.name for column in self.columns]
+
+    def select(self, names: Iterable[Hashable], role: str = "column") -> AlignedTables:
+        by_name = {column.name: column for column in self.columns}
+        return replace(self, columns=tuple(by_name[n] for n in find_columns(names, by_name, role)))
+
+    def without_identifiers(self) -> AlignedTables:
+        """Leave out identifiers, which no release should resemble, unless nothing else is left."""
+        kept = tuple(column for column in self.columns if not column.is_identifier)
+        return replace(self, columns=kept or self.columns)
+
+    def binned(self, n_bins: int) -> list[CodedColumn]:
+        return [column.binned(n_bins) for column in self.columns]
+
+    def drawn(self, rng: np.random.Generator) -> AlignedTables:
+        return replace(self, columns=tuple(column.drawn(rng) for column in self.columns))

@@ -1,0 +1,139 @@
+"""The text of a generalised cell, such as ``[30, 40)``, ``{a, b}`` or ``*``: written and read."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skpriv.table.schema import Numeric, Ranged
+from skpriv.table.values import from_ticks
+
+ANY = "*"
+OR_MISSING = " or missing"
+
+_MEANINGS = "skpriv_labels"
+_NUMBER = r"[-+]?\d+(?:\.\d+)?"
+_BRACKETED = re.compile(r"([\[(\]])\s*([^,;]+?)\s*[,;]\s*([^,;]+?)\s*([\])\[])")
+_DASHED = re.compile(rf"([\[(]?)({_NUMBER})\s*(?:-|~|\u2013|\.\.|to)\s*({_NUMBER})([\])\[]?)")
+_ONE_SIDED = re.compile(r"(<=|>=|<|>|\u2264|\u2265)\s*(.+)")
+_AND_OVER = re.compile(rf"({_NUMBER})\s*\+")
+
+
+@dataclass(frozen=True)
+class Band:
+    """The values between two ends, which are still text. None leaves a side unbounded."""
+
+    low: str | None
+    high: str | None
+    includes_low: bool = True
+    includes_high: bool = True
+
+
+@dataclass(frozen=True)
+class Mask:
+    """The values that start with `prefix` and have `n_hidden` more characters."""
+
+    prefix: str
+    n_hidden: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What a generalised cell stands for: a band, a mask, or the listed values."""
+
+    holds: Band | Mask | tuple[str, ...]
+    or_missing: bool = False
+
+    @property
+    def is_any(self) -> bool:
+        return self.holds == Band(None, None)
+
+
+def value_labels(ticks: np.ndarray, spec: Ranged) -> list[str]:
+    """Write ticks as people read them, without losing precision."""
+    values = from_ticks(np.asarray(ticks, dtype=np.float64), spec).tolist()
+    if isinstance(spec, Numeric):
+        return [str(value).removesuffix(".0") for value in values]
+    return [str(value) for value in values]
+
+
+def band_labels(low: np.ndarray, high: np.ndarray, spec: Ranged, *, closed: bool) -> list[str]:
+    """Write bands given in ticks: ``[30, 39]`` if `closed`, else ``[30, 40)``."""
+    end = "]" if closed else ")"
+    ends = zip(value_labels(low, spec), value_labels(high, spec), strict=True)
+    return [f"[{first}, {last}{end}" for first, last in ends]
+
+
+def set_label(values: Iterable[Any]) -> str:
+    """Write ``{a, b}``. A value with a comma or a quote is quoted as in CSV."""
+    texts = (str(value) for value in values)
+    quoted = ('"' + t.replace('"', '""') + '"' if re.search(r'[,"\n]|^$', t) else t for t in texts)
+    return "{" + ", ".join(quoted) + "}"
+
+
+def parse_cell(text: str) -> Cell | None:
+    """Read a generalised cell, ours or another tool's. Return None if `text` is not one."""
+    text = text.strip()
+    or_missing = text.endswith(OR_MISSING)
+    text = text.removesuffix(OR_MISSING)
+    prefix = text.rstrip(ANY)
+    if text and not prefix:
+        return Cell(Band(None, None), or_missing=True)
+    if prefix != text:
+        return Cell(Mask(prefix, len(text) - len(prefix)), or_missing)
+    if text.startswith("{") and text.endswith("}"):
+        listed = next(csv.reader(io.StringIO(text[1:-1]), skipinitialspace=True), [])
+        return Cell(tuple(listed), or_missing)
+    band = _parse_band(text)
+    if band is not None:
+        return Cell(band, or_missing)
+    return Cell((text,), or_missing) if or_missing else None
+
+
+def _parse_band(text: str) -> Band | None:
+    if match := _BRACKETED.fullmatch(text) or _DASHED.fullmatch(text):
+        opening, low, high, closing = match.groups()
+        return Band(low, high, opening in ("[", ""), closing in ("]", ""))
+    if match := _AND_OVER.fullmatch(text):
+        return Band(match[1], None)
+    if match := _ONE_SIDED.fullmatch(text):
+        sign, end = match.groups()
+        if sign[0] in "<\u2264":
+            return Band(None, end, includes_high=sign != "<")
+        return Band(end, None, includes_low=sign != ">")
+    return None
+
+
+def attach_meanings(
+    release: pd.DataFrame, meanings: Mapping[Hashable, Mapping[str, Iterable[Any]]]
+) -> None:
+    """Record in ``release.attrs`` which values each named label, such as "Europe", stands for.
+
+    As one JSON text it costs pandas nothing to copy, and survives a Parquet file.
+    """
+    plain = {
+        str(name): {
+            label: [None if pd.isna(value) else str(value) for value in values]
+            for label, values in labels.items()
+        }
+        for name, labels in meanings.items()
+    }
+    if plain:
+        release.attrs[_MEANINGS] = json.dumps(plain)
+
+
+def meanings_of(release: pd.DataFrame, name: Hashable) -> dict[str, Cell]:
+    """Return what `attach_meanings` recorded for one column."""
+    labels = json.loads(release.attrs.get(_MEANINGS, "{}")).get(str(name), {})
+    return {
+        label: Cell(tuple(value for value in values if value is not None), None in values)
+        for label, values in labels.items()
+    }

@@ -1,0 +1,86 @@
+"""A table as algorithms see it: arrays and their domains, without names or dtypes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Codes:
+    """The domain of a categorical column: the integers below `size`.
+
+    If `nullable`, the last code stands for missing.
+    """
+
+    size: int
+    ordered: bool = False
+    nullable: bool = False
+
+
+@dataclass(frozen=True)
+class Range:
+    """The domain of a column of numbers, dates or durations, in ticks, bounds included.
+
+    If `integer`, only whole ticks occur. If `nullable`, NaN occurs too.
+    """
+
+    lower: float
+    upper: float
+    integer: bool = False
+    nullable: bool = False
+
+
+Attribute = Codes | Range
+
+
+@dataclass(frozen=True)
+class EncodedTable:
+    """One array a column: integers for `Codes`, float64 for a `Range`.
+
+    `target` is the position of the column that came in as ``y``.
+    """
+
+    columns: tuple[np.ndarray, ...]
+    domain: tuple[Attribute, ...]
+    target: int | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0])
+
+
+def code_dtype(size: int) -> np.dtype:
+    """Return the narrowest signed dtype for codes below `size`. Widen before arithmetic."""
+    return np.min_scalar_type(-max(size, 1) - 1)
+
+
+def joint_codes(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
+    """Number each row's cell in the cross table of one or more `columns`, in C order."""
+    cells = columns[0].astype(np.int64)
+    for column, size in zip(columns[1:], sizes[1:], strict=True):
+        cells *= size
+        cells += column
+    return cells
+
+
+def cross_table(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
+    """Count the rows in every cell, empty ones too. The result has the shape `sizes`."""
+    counts = np.bincount(joint_codes(columns, sizes), minlength=int(np.prod(sizes)))
+    return counts.reshape(sizes)
+
+
+def draw_codes(weights: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each entry of `rows`, draw a column in proportion to that row of `weights`."""
+    n_rows, size = weights.shape
+    cumulative = np.cumsum(weights, axis=1, dtype=np.float64)
+    cumulative /= cumulative[:, -1:]
+    # Shifting row i into [i, i + 1] lets one search serve every row.
+    shifted = (cumulative + np.arange(n_rows)[:, None]).ravel()
+    rows = rows.astype(np.int64)
+    points = np.minimum(rows + rng.random(len(rows)), np.nextafter(rows + 1.0, 0))
+    return (np.searchsorted(shifted, points, side="right") - rows * size).astype(code_dtype(size))

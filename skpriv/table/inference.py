@@ -1,0 +1,156 @@
+"""Guess a column's kind and domain from its values."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from skpriv.table.schema import (
+    MICROSECONDS,
+    Categorical,
+    ColumnSpec,
+    Datetime,
+    Duration,
+    Identifier,
+    Numeric,
+    Ranged,
+)
+from skpriv.table.values import (
+    distinct_values,
+    kind_of,
+    sort_values,
+    to_floats,
+    to_microseconds,
+)
+
+_MAX_INTEGER_CODES = 10
+_MAX_INTEGER_CLASSES = 50
+_MAX_GUESSED_CATEGORIES = 1_000
+_MAX_DECIMALS = 6
+_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|num|number|ssn|mrn)$)|[a-z](ID|Id)$")
+
+
+def infer_spec(column: pd.Series, *, is_target: bool = False, is_named: bool = False) -> ColumnSpec:
+    """Guess the spec of an undeclared column.
+
+    A target, or a column that the user `is_named` for a role, is never taken for an identifier.
+    """
+    may_identify = not (is_target or is_named)
+    kind = kind_of(column)
+    if kind == "datetime":
+        return complete_spec(column, Datetime())
+    if kind == "duration":
+        return complete_spec(column, Duration())
+    positions, values = distinct_values(column)
+    counts = np.bincount(positions[positions >= 0], minlength=len(values))
+    if kind == "category":
+        if may_identify and _is_identifying_text(counts):
+            return Identifier(from_data=True)
+        return _observed_categories(column, values, Categorical())
+    numbers = np.array(values, dtype=np.float64)
+    if len(numbers) and np.isfinite(numbers).all() and (numbers == np.rint(numbers)).all():
+        if _is_coded(numbers, counts, is_target and column.dtype.kind in "iu"):
+            return _observed_categories(column, values, Categorical(ordered=True))
+        if may_identify and _is_identifying_number(column, numbers, counts):
+            return Identifier(from_data=True)
+    return complete_spec(column, Numeric())
+
+
+def is_identifier(column: pd.Series) -> bool:
+    """Whether `infer_spec` would take `column` for an identifier or free text."""
+    kind = kind_of(column)
+    if kind == "number":
+        numbers = to_floats(column.dropna())
+        if not (np.isfinite(numbers) & (numbers == np.rint(numbers))).all():
+            return False
+    return kind in ("number", "category") and isinstance(infer_spec(column), Identifier)
+
+
+def _is_identifying_text(counts: np.ndarray) -> bool:
+    n_distinct, n_rows = len(counts), counts.sum()
+    return bool(
+        n_distinct > _MAX_GUESSED_CATEGORIES
+        or (n_distinct >= 100 and n_distinct > n_rows / 4)
+        or (n_distinct >= 10 and n_distinct >= 0.9 * n_rows)
+    )
+
+
+def _is_identifying_number(column: pd.Series, numbers: np.ndarray, counts: np.ndarray) -> bool:
+    if _IDENTIFIER_NAME.search(str(column.name)):
+        return _is_identifying_text(counts)
+    if len(numbers) < 50 or len(numbers) < 0.99 * counts.sum():
+        return False
+    low, high = numbers.min(), numbers.max()
+    # Account numbers are long and all of one length; amounts are not.
+    return bool(low >= 1e6 and int(np.log10(low)) == int(np.log10(high)))
+
+
+def _is_coded(numbers: np.ndarray, counts: np.ndarray, is_label: bool) -> bool:
+    if len(numbers) > counts.sum() / 2:
+        return False
+    # A few large amounts among many zeros are not codes: as categories they would be copied.
+    looks_coded = np.abs(numbers).max() < 100 or counts.min() >= 5
+    limit = _MAX_INTEGER_CLASSES if is_label else _MAX_INTEGER_CODES
+    return bool(len(numbers) <= limit and looks_coded)
+
+
+def _observed_categories(column: pd.Series, values: list, spec: Categorical) -> Categorical:
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        seen = set(values)
+        values = [category for category in column.dtype.categories if category in seen]
+        spec = replace(spec, ordered=True)
+    else:
+        values = sort_values(values)
+    nullable = spec.nullable or bool(column.isna().any())
+    return replace(spec, categories=values, nullable=nullable, from_data=True)
+
+
+def complete_spec(column: pd.Series, spec: Ranged | Categorical) -> Ranged | Categorical:
+    """Read from `column` whatever `spec` leaves open, and mark it as coming from the data."""
+    if isinstance(spec, Categorical):
+        return _observed_categories(column, distinct_values(column)[1], spec)
+    if isinstance(spec, Numeric):
+        numbers = to_floats(column)
+        if np.isinf(numbers).any():
+            raise ValueError(
+                f"Column {column.name!r} holds infinity. Replace it, or declare bounds to clip to."
+            )
+        present = numbers[~np.isnan(numbers)]
+    else:
+        times = to_microseconds(column, is_date=isinstance(spec, Datetime))
+        present = times[~np.isnat(times)]
+    seen = np.array([present.min(), present.max()]) if len(present) else np.zeros(2, present.dtype)
+    low, high = pd.Series(seen.view("datetime64[us]") if isinstance(spec, Datetime) else seen)
+    if spec.lower is not None:
+        low, high = spec.lower, max(high, spec.lower)
+    if spec.upper is not None:
+        low, high = min(low, spec.upper), spec.upper
+    nullable = spec.nullable or len(present) < len(column)
+    spec = replace(spec, lower=low, upper=high, nullable=nullable, from_data=True)
+    return with_observed_precision(column, spec)
+
+
+def with_observed_precision(column: pd.Series, spec: Ranged) -> Ranged:
+    """Give `spec` the coarsest precision that loses nothing of `column`, unless it has one."""
+    if not isinstance(spec, Numeric):
+        if spec.resolution is not None:
+            return spec
+        times = to_microseconds(column, is_date=isinstance(spec, Datetime))
+        counts = times[~np.isnat(times)].view(np.int64)
+        unit = next(unit for unit, step in MICROSECONDS.items() if not (counts % step).any())
+        return replace(spec, resolution=unit)
+    if spec.integer or spec.decimals is not None:
+        return spec
+    numbers = to_floats(column)
+    numbers = numbers[np.isfinite(numbers)]
+    stored = np.float32 if getattr(column.dtype, "itemsize", 8) == 4 else np.float64
+    largest = np.abs(numbers).max(initial=0)
+    for decimals in range(_MAX_DECIMALS + 1):
+        if decimals and largest * 10**decimals >= 2**53:
+            break
+        if (np.round(numbers, decimals).astype(stored) == numbers.astype(stored)).all():
+            return replace(spec, decimals=decimals) if decimals else replace(spec, integer=True)
+    return spec
