@@ -1,0 +1,109 @@
+"""The k-anonymizer of Stadler, Oprisanu and Troncoso (2022), after NHS England's guidance."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skpriv.base.anonymizer import Anonymizer, Cap, Labels, Recoding
+from skpriv.base.validation import check_integer, check_share
+from skpriv.table.binning import quantile_in_ticks, round_edges
+from skpriv.table.cells import band_labels
+from skpriv.table.encoded import UNSEEN, Codes, EncodedTable, Range
+
+
+class NHSSanitizer(Anonymizer):
+    """Caps numbers, drops rows with a rare category, then drops classes smaller than `k`.
+
+    Numeric quasi-identifiers are first put into bands, and become text such as ``[30, 40)``.
+    **Every other value of a released row is real**, so whoever knows a few of them can find it.
+
+    Parameters
+    ----------
+    k : int, default=10
+        The fewest rows that may share their quasi-identifiers.
+    quasi_identifiers : list of column names, optional
+        What an attacker is assumed to know. By default, every column of ``X``.
+    cap : float or None, default=0.95
+        The quantile at which numeric columns are capped. Dates are not capped.
+    rare_count : int, default=1
+        A category seen this often or less is rare.
+    n_bins : int, default=10
+        About how many bands a numeric quasi-identifier gets. Their width is a round number.
+    schema : Schema, optional
+        The kinds of the columns.
+    transform_mode : {"auto", "release", "predict"}, default="auto"
+        See `Sanitizer`.
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> from skpriv import make_hospital_discharges
+    >>> sanitizer = NHSSanitizer(k=5, quasi_identifiers=["age", "sex"])
+    >>> release = sanitizer.sanitize(make_hospital_discharges(500))
+    >>> bool(release.groupby(["age", "sex"]).size().min() >= 5)
+    True
+    """
+
+    def __init__(
+        self,
+        k: int = 10,
+        *,
+        quasi_identifiers: Any = None,
+        cap: float | None = 0.95,
+        rare_count: int = 1,
+        n_bins: int = 10,
+        schema: Any = None,
+        transform_mode: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.k = k
+        self.quasi_identifiers = quasi_identifiers
+        self.cap = cap
+        self.rare_count = rare_count
+        self.n_bins = n_bins
+        self.schema = schema
+        self.transform_mode = transform_mode
+        self.random_state = random_state
+
+    def _fit(self, data: EncodedTable, quasi: Sequence[int], rng: np.random.Generator) -> None:
+        check_integer("rare_count", self.rare_count, 0)
+        n_bins = check_integer("n_bins", self.n_bins)
+        cap = None if self.cap is None else check_share("cap", self.cap)
+        self._caps: dict[int, float] = {}
+        self._bands: dict[int, tuple[np.ndarray, list[str | None]]] = {}
+        for position, (ticks, domain) in enumerate(zip(data.columns, data.domain, strict=True)):
+            if not isinstance(domain, Range) or np.isnan(ticks).all():
+                continue
+            codec = self._codec.columns[position]
+            top = float(np.nanmax(ticks))
+            if cap is not None and not codec.is_date:
+                top = self._caps[position] = quantile_in_ticks(ticks, cap, domain)
+            if position in quasi:
+                spec: Any = codec.spec
+                edges = round_edges(float(np.nanmin(ticks)), top, n_bins, domain)
+                labels = band_labels(edges[:-1], edges[1:], spec, closed=False)
+                self._bands[position] = edges[1:-1], [*labels, None]
+
+    def _recode(self, data: EncodedTable) -> Recoding:
+        changes: dict[int, Labels | Cap] = {}
+        for position, ticks in enumerate(data.columns):
+            if position in self._bands:
+                cuts, texts = self._bands[position]
+                bands = np.searchsorted(cuts, ticks, side="right")
+                changes[position] = Labels(np.where(np.isnan(ticks), len(texts) - 1, bands), texts)
+            elif position in self._caps:
+                changes[position] = Cap(None, self._caps[position])
+        return changes
+
+    def _withhold(self, data: EncodedTable) -> np.ndarray:
+        is_rare = np.zeros(data.n_rows, dtype=bool)
+        for codes, domain in zip(data.columns, data.domain, strict=True):
+            if isinstance(domain, Codes):
+                shifted = codes.astype(np.int64) - UNSEEN
+                is_rare |= np.bincount(shifted)[shifted] <= self.rare_count
+                # Values that fit did not see share one code, so their counts are unknown.
+                is_rare |= (codes == UNSEEN) & (self.rare_count > 0)
+        return is_rare

@@ -1,0 +1,132 @@
+"""Find the fitted sanitizer inside an estimator, and what comes before and after it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+
+from skpriv.base.sanitizer import Sanitizer
+from skpriv.table.frames import as_frame, as_series, select_fitted_columns, with_target
+
+
+@dataclass(frozen=True)
+class Located:
+    """A fitted sanitizer in its place.
+
+    `before` holds the steps that rows pass first, and `after` those that the release goes on to.
+    `wrappers` holds the meta-estimators around it, outermost first, and `relabel` what they do
+    to ``y``. If `is_branch`, the sanitizer feeds only part of what the model sees.
+    """
+
+    sanitizer: Sanitizer
+    before: tuple[Any, ...] = ()
+    after: tuple[Any, ...] = ()
+    wrappers: tuple[Any, ...] = ()
+    relabel: tuple[Callable[[Any], Any], ...] = ()
+    is_branch: bool = False
+
+    def holdout(self, X: Any, y: Any = None) -> pd.DataFrame:
+        """Return held-out rows in the form of the seed rows: after the same steps, with `y`."""
+        for step in self.before:
+            X = step.transform(X)
+        sanitizer = self.sanitizer
+        if self.is_branch and hasattr(sanitizer, "feature_names_in_"):
+            X = as_frame(X)[list(sanitizer._features)]
+        features = select_fitted_columns(X, sanitizer._features, type(sanitizer).__name__)
+        if y is None or sanitizer._target is None:
+            return features
+        for relabel in self.relabel:
+            y = relabel(y)
+        return with_target(features, as_series(y), sanitizer._target)
+
+    def model(self) -> Any:
+        """Return the fitted steps after the sanitizer, as one estimator."""
+        if self.is_branch or not self.after or not hasattr(self.after[-1], "predict"):
+            raise ValueError(
+                "An attack on a model needs one that is trained on the sanitizer's output alone: "
+                "a Pipeline that ends in a classifier or regressor, or a SanitizedClassifier."
+            )
+        if len(self.after) == 1:
+            return self.after[0]
+        return Pipeline([(f"step{i}", step) for i, step in enumerate(self.after)])
+
+
+def find_sanitizer(estimator: Any) -> Located:
+    """Return the one fitted sanitizer in `estimator`, or say why there is not one."""
+    found = find_sanitizers(estimator)
+    if not found:
+        raise ValueError(
+            f"{type(estimator).__name__} holds no fitted skpriv sanitizer, so its training rows "
+            "are unknown. Fit it with one, such as Unsanitized(), or pass the rows yourself, to "
+            "the attack's evaluate method or the metric's function."
+        )
+    if len(found) > 1:
+        raise ValueError(
+            f"{type(estimator).__name__} holds {len(found)} fitted sanitizers, and a scorer judges "
+            "one. Pass the rows yourself, to the attack's evaluate method or the metric's function."
+        )
+    return found[0]
+
+
+def find_sanitizers(estimator: Any) -> list[Located]:
+    """Return every fitted sanitizer in `estimator`, at any depth."""
+    return list({id(found.sanitizer): found for found in _walk(estimator)}.values())
+
+
+def _walk(estimator: Any) -> Iterator[Located]:
+    if isinstance(estimator, Sanitizer):
+        if estimator.__sklearn_is_fitted__():
+            yield Located(estimator)
+    elif isinstance(estimator, Pipeline):
+        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+        for i, step in enumerate(steps):
+            for found in _walk(step):
+                before, after = (*steps[:i], *found.before), (*found.after, *steps[i + 1 :])
+                yield replace(found, before=before, after=after)
+    elif isinstance(getattr(estimator, "__dict__", {}).get("sanitizer_"), Sanitizer):
+        yield Located(estimator.sanitizer_, after=(estimator.estimator_,))
+        yield from _walk(estimator.estimator_)
+    else:
+        for part in inner_estimators(estimator):
+            for found in _walk(part):
+                is_branch = found.is_branch or not hasattr(estimator, "predict")
+                yield replace(
+                    found,
+                    wrappers=(estimator, *found.wrappers),
+                    relabel=(*_relabelling(estimator, part), *found.relabel),
+                    is_branch=is_branch and not hasattr(estimator, "best_estimator_"),
+                )
+
+
+def inner_estimators(estimator: Any) -> list[Any]:
+    """Return the estimators that a meta-estimator holds: its fitted copies, if it made any."""
+    attributes = getattr(estimator, "__dict__", {})
+    fitted = [value for name, value in attributes.items() if name.endswith("_")]
+    return list(_estimators_in(fitted)) or list(_estimators_in(list(attributes.values())))
+
+
+def _estimators_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _estimators_in(item)
+    elif not isinstance(value, type) and any(
+        hasattr(type(value), method) for method in ("fit", "predict_proba")
+    ):
+        yield value
+
+
+def _relabelling(wrapper: Any, inner: Any) -> tuple[Callable[[Any], Any], ...]:
+    """Return what `wrapper` does to ``y`` before `inner` sees it."""
+    if isinstance(wrapper, TransformedTargetRegressor):
+        return (lambda y: wrapper.transformer_.transform(np.asarray(y).reshape(-1, 1)).ravel(),)
+    outer, seen = getattr(wrapper, "classes_", None), getattr(inner, "classes_", None)
+    if outer is not None and seen is not None and not set(seen) <= set(outer):
+        return (partial(np.searchsorted, outer),)
+    return ()

@@ -1,0 +1,114 @@
+"""Synthesizers with a differential privacy guarantee."""
+
+from __future__ import annotations
+
+import warnings
+from abc import abstractmethod
+
+import numpy as np
+import pandas as pd
+
+from skpriv.base.guarantee import SEEDED, Guarantee
+from skpriv.base.synthesizer import Synthesizer
+from skpriv.base.validation import check_choice, check_positive, check_share
+from skpriv.dp.budget import NEIGHBOURS, Budget
+from skpriv.exceptions import PrivacyLeakWarning, UtilityWarning
+from skpriv.table.codec import DomainPolicy
+from skpriv.table.encoded import Codes, EncodedTable, Range
+
+MIN_EPSILON = 1e-6
+
+_ROW_COUNT_SHARE = 0.02
+_TYPICAL_BINS = 8
+
+
+class PrivateSynthesizer(Synthesizer):
+    """Base class of differentially private synthesizers.
+
+    A subclass writes `_fit_private` and `_sample`. It may look at the data only through the
+    `Budget` that it is given, and must use ``self.n_rows_`` for the row count, as the true one is
+    private under "add_remove". Set `_concentrated` for Gaussian noise, which needs a `delta`.
+    """
+
+    epsilon: float = 1.0
+    delta: float = 0.0
+    neighbours: str = "replace_one"
+
+    _domain_policy: DomainPolicy = "public"
+    _concentrated = False
+
+    @abstractmethod
+    def _fit_private(self, data: EncodedTable, budget: Budget, rng: np.random.Generator) -> None:
+        """Learn a model of `data`, spending at most ``budget.remaining``."""
+
+    def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
+        if self._budget.neighbours == "add_remove":
+            count = np.array([data.n_rows])
+            noisy = self._budget.noisy_counts(count, _ROW_COUNT_SHARE, "row count")
+            self.n_rows_ = max(1, int(noisy[0]))
+        self._fit_private(data, self._budget, rng)
+
+    def _fit_table(self, table: pd.DataFrame, rng: np.random.Generator) -> Guarantee:
+        self._budget = budget = self._open_budget(rng)
+        try:
+            super()._fit_table(table, rng)
+        finally:
+            del self._budget
+        guarantee = Guarantee(
+            epsilon=budget.epsilon,
+            delta=budget.delta,
+            neighbours=budget.neighbours,
+            spend=budget.spend,
+        )
+        if self._seed is not None:
+            guarantee = guarantee.voided_by(SEEDED)
+        if budget.delta * self.n_rows_ >= 1:
+            guarantee = guarantee.voided_by("delta is 1 / n or more, which allows rows to leak.")
+        if names := self._codec.read_from_data:
+            caveat = f"The domains of the columns {names} were read from the data."
+            warnings.warn(
+                f"{caveat} That is not paid for, and voids the guarantee. Declare their public "
+                "bounds or categories in schema=.",
+                PrivacyLeakWarning,
+                stacklevel=4,
+            )
+            guarantee = guarantee.voided_by(caveat)
+        self._warn_if_noise_outweighs(budget)
+        return guarantee
+
+    def _open_budget(self, rng: np.random.Generator) -> Budget:
+        epsilon = check_positive("epsilon", self.epsilon)
+        if epsilon < MIN_EPSILON:
+            raise ValueError(f"epsilon must be at least {MIN_EPSILON:g}, not {epsilon:g}.")
+        needs_delta = self._concentrated or self.delta != 0
+        return Budget(
+            epsilon,
+            check_share("delta", self.delta, ends=False) if needs_delta else 0.0,
+            concentrated=self._concentrated,
+            neighbours=check_choice("neighbours", self.neighbours, NEIGHBOURS),
+            rng=None if self._seed is None else rng,
+        )
+
+    def _warn_if_noise_outweighs(self, budget: Budget) -> None:
+        domain = self._codec.domain
+        n_cells = np.median([a.size if isinstance(a, Codes) else _TYPICAL_BINS for a in domain])
+        if 2 * budget.noise_deviation(1 / len(domain)) > self.n_rows_ / n_cells:
+            warnings.warn(
+                f"With {self.n_rows_} rows and {len(domain)} columns at epsilon {budget.epsilon:g}"
+                ", noise outweighs the counts. Use more rows, fewer columns or a larger epsilon.",
+                UtilityWarning,
+                stacklevel=5,
+            )
+
+    def _n_rows_for(self, table: pd.DataFrame) -> int:
+        return self.n_rows_ if self.guarantee_.neighbours == "add_remove" else len(table)
+
+    def _with_real_labels(self, guarantee: Guarantee) -> Guarantee:
+        if isinstance(self._codec.domain[-1], Range):
+            warnings.warn(
+                "In a plain Pipeline the model is trained on the real values of y, which are "
+                "continuous and so point to single rows. Use SanitizedRegressor.",
+                PrivacyLeakWarning,
+                stacklevel=4,
+            )
+        return super()._with_real_labels(guarantee)

@@ -1,0 +1,281 @@
+"""The contract that every sanitizer keeps."""
+
+from __future__ import annotations
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skpriv.base.guarantee import REAL_LABELS, Guarantee
+from skpriv.base.validation import check_choice, seed_of
+from skpriv.exceptions import PrivacyLeakWarning, UtilityWarning
+from skpriv.table.codec import MAX_CATEGORIES, TableCodec
+from skpriv.table.frames import (
+    Container,
+    as_frame,
+    as_series,
+    select_fitted_columns,
+    target_name,
+    with_target,
+)
+from skpriv.table.schema import Categorical, Numeric, Schema, as_schema
+from skpriv.table.values import distinct_values, positions_in
+
+_FIT, _RELEASE, _ORDER = range(3)
+
+
+@dataclass
+class PrivateRows:
+    """The rows that scorers need. They stay in memory: a pickle of this object is empty.
+
+    Both tables have the target as their last column, if there was one. `kept` says which seed
+    rows are in the release, for a sanitizer whose rows are people.
+    """
+
+    seed: pd.DataFrame | None = None
+    release: pd.DataFrame | None = None
+    kept: np.ndarray | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return PrivateRows, ()
+
+    def __deepcopy__(self, memo: dict) -> PrivateRows:
+        return PrivateRows(self.seed, self.release, self.kept)
+
+
+class TableTransformer(TransformerMixin, BaseEstimator):
+    """A transformer that takes tables of mixed types and remembers their columns."""
+
+    def _remember_columns(self, features: pd.DataFrame) -> None:
+        self._features = tuple(features.columns)
+        self.n_features_in_ = features.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in self._features):
+            self.feature_names_in_ = np.array(self._features, dtype=object)
+
+    def _fitted_columns(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return select_fitted_columns(X, self._features, type(self).__name__)
+
+    def _output_columns(self) -> list[Hashable]:
+        return list(self._features)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the columns that `transform` gives."""
+        check_is_fitted(self)
+        known = getattr(self, "feature_names_in_", None)
+        if input_features is None:
+            is_unnamed = self._features == tuple(range(self.n_features_in_))
+            input_features = [f"x{name}" if is_unnamed else str(name) for name in self._features]
+        elif known is not None and not np.array_equal(known, input_features):
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        elif len(input_features) != self.n_features_in_:
+            raise ValueError(
+                f"input_features should have length equal to number of features "
+                f"({self.n_features_in_}), got {len(input_features)}."
+            )
+        names = dict(zip(self._features, input_features, strict=True))
+        return np.array([names[name] for name in self._output_columns()], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Sanitizer(TableTransformer, ABC):
+    """Turns a private table into one to share. Subclass `Synthesizer` or `Anonymizer`.
+
+    `sanitize` is for publishing. `fit_transform` and `transform` are for a ``Pipeline``, where
+    **after** ``fit_transform(X, y)``, `transform` **returns real rows**, for the model to
+    predict on.
+
+    Attributes
+    ----------
+    guarantee_ : Guarantee
+        What can be proved of the release, and every assumption not met.
+    transform_mode_ : {"release", "predict"}
+        Whether `transform` returns sanitized rows or real ones.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    schema: Any = None
+    random_state: Any = None
+    transform_mode: str = "auto"
+
+    guarantee_: Guarantee
+    _codec: TableCodec
+    # Set by SanitizedClassifier, whose labels are classes however many numbers they hold.
+    _target_is_class = False
+
+    @abstractmethod
+    def _fit_table(self, table: pd.DataFrame, rng: np.random.Generator) -> Guarantee:
+        """Learn from `table`, whose last column is ``self._target`` unless that is None."""
+
+    @abstractmethod
+    def _release(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        """Return sanitized rows for `table`, which may lack the target."""
+
+    @abstractmethod
+    def _release_for_labels(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        """Return one sanitized row of features for each label in `table`."""
+
+    def _prepare(self, features: pd.DataFrame) -> pd.DataFrame:
+        """Return real rows in the form that a model trained on the release expects."""
+        return self._codec.hide_identifiers(features)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from `X`, and from `y` as one more column."""
+        mode = check_choice("transform_mode", self.transform_mode, ("auto", "release", "predict"))
+        # A fit that fails must not leave the last one's guarantee standing.
+        vars(self).pop("guarantee_", None)
+        table = features = as_frame(X)
+        self._containers = Container.of(X), Container.of(y)
+        self._target: Hashable | None = None
+        if y is not None:
+            labels = as_series(y)
+            self._target, self._y_name = target_name(features, labels), labels.name
+            table = with_target(features, labels, self._target)
+        self._seed = seed_of(self.random_state)
+        self._private = PrivateRows(table.copy())
+        self._remember_columns(features)
+        self._in_pipeline = False
+        self.transform_mode_ = "release" if mode == "auto" else mode
+        self.guarantee_ = self._fit_table(table, self._generator(_FIT))
+        return self
+
+    def sanitize(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the table to publish, or ``(X, y)`` sanitized together.
+
+        The rows are shuffled, have a fresh index, and may be fewer than were given.
+        """
+        if getattr(self, "_in_pipeline", False):
+            raise ValueError(
+                f"This {type(self).__name__} is a fitted step of a Pipeline, which sanitize would "
+                "refit behind its model's back. Call clone(sanitizer).sanitize(...) instead."
+            )
+        release = self.fit(X, y)._released_rows()
+        self._warn_of_lost_classes(release)
+        order = self._generator(_ORDER).permutation(len(release))
+        return self._wrap(self._renumber(release.take(order).reset_index(drop=True)))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return sanitized rows.
+
+        With `y`, row i fits the real label ``y[i]``, as a ``Pipeline`` needs, and from then on
+        `transform` returns real rows unless `transform_mode` says otherwise.
+        """
+        self.fit(X, y)
+        if y is None:
+            return self._containers[0].wrap(self._released_rows().copy())
+        rows = self._release_for_labels(self._seed_rows(), self._generator(_RELEASE))
+        self._in_pipeline = True
+        self.guarantee_ = self._with_real_labels(self.guarantee_)
+        if self.transform_mode == "auto":
+            self.transform_mode_ = "predict"
+        return self._containers[0].wrap(rows)
+
+    def transform(self, X: Any) -> Any:
+        """Return sanitized rows or, if `transform_mode_` is "predict", **real** ones."""
+        features = self._fitted_columns(X)
+        if self.transform_mode_ == "release":
+            return Container.of(X).wrap(self._release(features, self._generator(_RELEASE)))
+        self._warn_if_seed_rows(features)
+        return Container.of(X).wrap(self._prepare(features))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "guarantee_")
+
+    def _generator(self, *stream: int) -> np.random.Generator:
+        """Return one of the seed's independent streams or, without a seed, fresh randomness."""
+        return np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=stream))
+
+    def _declared_schema(self) -> Schema:
+        schema = as_schema(self.schema)
+        if self._target_is_class and not isinstance(schema.get(self._target), Categorical):
+            return Schema({**schema, self._target: _as_classes(schema.get(self._target))})
+        return schema
+
+    def _seed_rows(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        if self._private.seed is None:
+            raise ValueError(
+                f"This {type(self).__name__} was pickled, which drops its private rows; "
+                "Pipeline(memory=) does that too. Fit it again without memory=, or pass the rows "
+                "yourself, to the attack's evaluate method or the metric's function."
+            )
+        return self._private.seed
+
+    def _released_rows(self) -> pd.DataFrame:
+        """Return the release of the seed rows, made once."""
+        seed = self._seed_rows()
+        if self._private.release is None:
+            self._private.release = self._release(seed, self._generator(_RELEASE))
+        return self._private.release
+
+    def _renumber(self, shuffled: pd.DataFrame) -> pd.DataFrame:
+        """Number the identifiers anew, as their old serials would give the order away."""
+        return self._codec.hide_identifiers(shuffled) if self._codec.identifiers else shuffled
+
+    def _without_target(self, table: pd.DataFrame) -> pd.DataFrame:
+        has_target = self._target is not None and self._target in table.columns
+        return table.drop(columns=[self._target]) if has_target else table
+
+    def _wrap(self, table: pd.DataFrame) -> Any:
+        """Return `table`, or its features and target, as the kinds of object that were given."""
+        features = self._containers[0].wrap(self._without_target(table))
+        if self._target is None:
+            return features
+        return features, self._containers[1].wrap(table[self._target].rename(self._y_name))
+
+    def _output_columns(self) -> list[Hashable]:
+        return [name for name in self._codec.output_names if name != self._target]
+
+    def _with_real_labels(self, guarantee: Guarantee) -> Guarantee:
+        return guarantee.voided_by(REAL_LABELS)
+
+    def _warn_if_seed_rows(self, features: pd.DataFrame) -> None:
+        seed = self._private.seed
+        if seed is None or len(seed) != len(features):
+            return
+        tables = features, self._without_target(seed)
+        given, fitted = (pd.util.hash_pandas_object(t, index=False).to_numpy() for t in tables)
+        if given.sum() == fitted.sum():
+            warnings.warn(
+                f"{type(self).__name__}.transform was given its training rows, and in mode "
+                "'predict' returns them unprotected. To publish, use clone(sanitizer).sanitize.",
+                PrivacyLeakWarning,
+                stacklevel=4,
+            )
+
+    def _warn_of_lost_classes(self, release: pd.DataFrame) -> None:
+        if self._target is None or not self._codec.columns[-1].categories:
+            return
+        real, released = (
+            distinct_values(table[self._target])[1] for table in (self._seed_rows(), release)
+        )
+        if lost := [real[i] for i in np.flatnonzero(positions_in(real, released) < 0)]:
+            warnings.warn(
+                f"The release has no row of the classes {lost[:20]} of {self._target!r}, so a "
+                "model trained on it will never predict them.",
+                UtilityWarning,
+                stacklevel=3,
+            )
+
+
+def _as_classes(spec: Any) -> Categorical:
+    """Return the classes that a declared range of whole numbers allows, or leave them open."""
+    if isinstance(spec, Numeric) and spec.lower is not None and spec.upper is not None:
+        classes = range(int(np.ceil(spec.lower)), int(np.floor(spec.upper)) + 1)
+        if 0 < len(classes) <= MAX_CATEGORIES:
+            return Categorical(classes, ordered=True, from_data=spec.from_data)
+    return Categorical()

@@ -1,0 +1,104 @@
+"""The contract of attacks, and of their results."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from sklearn.base import BaseEstimator
+
+from skpriv.base.locate import Located, find_sanitizer
+from skpriv.base.plotting import axes_or_new, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Judged = Literal["model", "table", "method"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RiskResult:
+    """What one attack found.
+
+    Attributes
+    ----------
+    attack : str
+        The attack's name.
+    judged : {"model", "table", "method"}
+        What was attacked. A safe model says nothing of its table.
+    risk : float
+        From 0, nothing found, to 1.
+    interval : tuple of float
+        A 95% interval for this attacker's risk. It is no upper bound on what leaks.
+    notes : tuple of str
+        What a reader should know, such as how the tables differed.
+    """
+
+    attack: str
+    judged: Judged
+    risk: float
+    interval: tuple[float, float]
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        low, high = self.interval
+        # NaN fails this too, so a failed attack cannot pass for a low risk.
+        if not 0 <= low <= self.risk <= high <= 1:
+            raise ValueError(f"{self.attack} gave no valid risk: {self.risk}, {self.interval}.")
+        object.__setattr__(self, "risk", float(self.risk))
+        object.__setattr__(self, "interval", (float(low), float(high)))
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"{self.attack} on the {self.judged}: risk {self.risk:.3f} "
+            f"(95% interval {low:.3f} to {high:.3f})"
+        )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the evidence behind the risk, on `ax` or a new figure, and return the axes."""
+        ax = axes_or_new(ax)
+        self._draw(ax)
+        ax.set_title(literal(repr(self).replace(": risk", "\nrisk", 1)), fontsize="medium")
+        return ax
+
+    def _draw(self, ax: Axes) -> None:
+        low, high = self.interval
+        ax.errorbar([self.risk], [0], xerr=[[self.risk - low], [high - self.risk]], fmt="o")
+        ax.set(xlim=(-0.02, 1.02), xlabel="Risk", yticks=[])
+
+
+class Attack(BaseEstimator, ABC):
+    """A scorer that returns ``1 - risk``, so that higher is better.
+
+    Members are the rows that the sanitizer was fitted on; non-members are those being scored.
+    """
+
+    judges: Judged
+
+    def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
+        return 1.0 - self.evaluate_estimator(estimator, X, y).risk
+
+    def evaluate_estimator(self, estimator: Any, X: Any, y: Any = None) -> RiskResult:
+        """Return the whole result behind the score, for held-out rows `X` and `y`."""
+        return self._evaluate_located(find_sanitizer(estimator), X, y)
+
+    @abstractmethod
+    def _evaluate_located(self, found: Located, X: Any, y: Any) -> RiskResult: ...
+
+
+class ReleaseAttack(Attack):
+    """An attack on a published table. A subclass writes `evaluate`."""
+
+    judges: Judged = "table"
+
+    @abstractmethod
+    def evaluate(self, release: Any, members: Any, holdout: Any) -> RiskResult:
+        """Attack `release`, made from `members`. `holdout` holds other rows like them."""
+
+    def _evaluate_located(self, found: Located, X: Any, y: Any) -> RiskResult:
+        sanitizer = found.sanitizer
+        return self.evaluate(
+            sanitizer._released_rows(), sanitizer._seed_rows(), found.holdout(X, y)
+        )

@@ -1,0 +1,106 @@
+"""A simulated table of hospital discharges. No row is a real person's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from skpriv.base.validation import check_integer, generator_for
+from skpriv.table.encoded import draw_codes
+from skpriv.table.schema import Categorical, Numeric, Schema
+
+SIMULATED_TARGET = "mortality_risk"
+SIMULATED_QUASI_IDENTIFIERS = ("age", "sex", "ethnicity", "region")
+
+_SHARES = {
+    "sex": {"F": 0.55, "M": 0.45},
+    "ethnicity": {"A": 0.6, "B": 0.22, "C": 0.12, "D": 0.05, "E": 0.01},
+    "region": {"north": 0.45, "south": 0.3, "east": 0.15, "west": 0.09, "islands": 0.01},
+}
+_LEVELS = ["minor", "moderate", "major", "extreme"]
+_ADMISSIONS = ["elective", "urgent", "emergency"]
+_DIAGNOSES = ["childbirth", "injury", "digestive", "respiratory", "cardiac", "sepsis"]
+_OUTCOMES = ["home", "care facility", "died"]
+
+
+def hospital_discharges_schema() -> Schema:
+    """Return the public domain of `make_hospital_discharges`."""
+    return Schema(
+        {
+            "age": Numeric(0, 100, integer=True),
+            **{name: Categorical(list(shares)) for name, shares in _SHARES.items()},
+            "admission": Categorical(_ADMISSIONS),
+            "diagnosis": Categorical(_DIAGNOSES),
+            "severity": Categorical(_LEVELS, ordered=True),
+            "n_procedures": Numeric(0, 30, integer=True),
+            "length_of_stay": Numeric(1, 365, integer=True),
+            "total_charges": Numeric(0, 2_000_000, decimals=2),
+            "outcome": Categorical(_OUTCOMES),
+            SIMULATED_TARGET: Categorical(_LEVELS, ordered=True),
+        }
+    )
+
+
+def make_hospital_discharges(
+    n_samples: int = 2000, *, return_X_y: bool = False, random_state: Any = None
+) -> Any:
+    """Simulate hospital discharges, with rare groups, skewed charges and related columns.
+
+    Parameters
+    ----------
+    n_samples : int, default=2000
+    return_X_y : bool, default=False
+        Whether to return the target, "mortality_risk", apart from the other columns.
+    random_state : int, optional
+
+    Returns
+    -------
+    DataFrame, or (DataFrame, Series)
+        "age", "sex", "ethnicity" and "region" serve as quasi-identifiers.
+
+    Examples
+    --------
+    >>> make_hospital_discharges(100).shape
+    (100, 12)
+    """
+    n, rng = check_integer("n_samples", n_samples), generator_for(random_state)
+    people = {name: rng.choice(list(p), n, p=list(p.values())) for name, p in _SHARES.items()}
+    age = np.rint(100 * rng.beta(2.6, 2.2, n)).astype(np.int64)
+    may_give_birth = (people["sex"] == "F") & (age >= 17) & (age <= 44)
+    years = age / 50
+    weights = [
+        6.0 * may_give_birth,
+        np.full(n, 1.0),
+        0.5 + years / 2,
+        years,
+        years**3,
+        years**2 / 2,
+    ]
+    diagnosis = draw_codes(np.column_stack(weights), np.arange(n), rng).astype(np.int64)
+    illness = 0.4 * diagnosis + 0.6 * years + rng.normal(0, 0.8, n)
+    severity = np.searchsorted([1.4, 2.5, 3.5], illness)
+    stay = np.minimum(np.ceil(rng.lognormal(0.5 + 0.45 * severity, 0.65)), 365).astype(np.int64)
+    procedures = np.minimum(rng.poisson(0.6 + 0.8 * severity + stay / 8), 30)
+    charges = (2500 * stay + 4000 * procedures) * rng.lognormal(0, 0.45, n)
+    danger = illness + 0.7 * years + rng.normal(0, 0.35, n)
+    luck = rng.random(n)
+    outcome = (luck < expit(danger - 3.8)).astype(int) + (luck < expit(1.4 * danger - 8))
+    urgency = np.searchsorted([0.9, 1.7], 0.6 * illness + rng.normal(0.3, 0.9, n))
+    table = pd.DataFrame(
+        {
+            "age": age,
+            **people,
+            "admission": np.take(_ADMISSIONS, urgency),
+            "diagnosis": np.take(_DIAGNOSES, diagnosis),
+            "severity": np.take(_LEVELS, severity),
+            "n_procedures": procedures,
+            "length_of_stay": stay,
+            "total_charges": np.minimum(charges, 2_000_000).round(2),
+            "outcome": np.take(_OUTCOMES, outcome),
+            SIMULATED_TARGET: np.take(_LEVELS, np.searchsorted([2.5, 3.7, 4.8], danger)),
+        }
+    )
+    return (table, table.pop(SIMULATED_TARGET)) if return_X_y else table

@@ -1,0 +1,111 @@
+"""The three public tables of "Synthetic Data: Revisiting the Privacy-Utility Trade-off"."""
+
+from __future__ import annotations
+
+import io
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from urllib.request import urlopen
+
+import pandas as pd
+
+from skpriv.preprocessing.outlier_capper import OutlierCapper
+from skpriv.table.frames import find_columns
+from skpriv.table.schema import Categorical, Numeric, Schema
+
+Source = str | PathLike[str]
+
+_TEXAS_URL = (
+    "https://raw.githubusercontent.com/spring-epfl/synthetic_data_release/master/data/texas"
+)
+_TEXAS_CODES = (
+    "DISCHARGE",
+    "TYPE_OF_ADMISSION",
+    "PAT_STATE",
+    "PAT_STATUS",
+    "SEX_CODE",
+    "RACE",
+    "ETHNICITY",
+    "ADMIT_WEEKDAY",
+    "PAT_AGE",
+    "RISK_MORTALITY",
+    "ILLNESS_SEVERITY",
+)
+_TIMEOUT_SECONDS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table with the roles of its columns.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        Every column, the target too.
+    target : str
+    quasi_identifiers : list of str
+    schema : Schema or None
+        The published domain, where there is one.
+    """
+
+    frame: pd.DataFrame
+    target: str
+    quasi_identifiers: list[str]
+    schema: Schema | None = None
+
+    def __post_init__(self) -> None:
+        find_columns([self.target, *self.quasi_identifiers], self.frame.columns, "column")
+
+    @property
+    def X(self) -> pd.DataFrame:
+        return self.frame.drop(columns=self.target)
+
+    @property
+    def y(self) -> pd.Series:
+        return self.frame[self.target]
+
+
+def _read(source: Source) -> io.BytesIO:
+    if str(source).startswith(("http://", "https://")):
+        with urlopen(str(source), timeout=_TIMEOUT_SECONDS) as response:
+            return io.BytesIO(response.read())
+    return io.BytesIO(Path(source).read_bytes())
+
+
+def _capped(table: pd.DataFrame, cap: bool) -> pd.DataFrame:
+    return OutlierCapper(0.95).fit_transform(table) if cap else table
+
+
+def load_texas(
+    path: Source | None = None, *, domain: Source | None = None, cap: bool = True
+) -> Dataset:
+    """Load the Texas hospital discharges, as prepared by Stadler, Oprisanu and Troncoso.
+
+    Parameters
+    ----------
+    path : path or URL, optional
+        The CSV file. By default it is fetched, with its domain, from their repository.
+    domain : path or URL, optional
+        The JSON file of its published domain, which becomes ``schema``.
+    cap : bool, default=True
+        Whether to cap numbers at the 95th percentile of all rows, as the study does.
+    """
+    if path is None:
+        path, domain = f"{_TEXAS_URL}.csv", domain or f"{_TEXAS_URL}.json"
+    table = pd.read_csv(_read(path), dtype=dict.fromkeys(_TEXAS_CODES, str))
+    schema = None
+    if domain is not None:
+        schema = Schema({c["name"]: _texas_spec(c) for c in json.load(_read(domain))["columns"]})
+    quasi_identifiers = ["PAT_STATE", "SEX_CODE", "RACE", "ETHNICITY", "PAT_AGE"]
+    return Dataset(_capped(table, cap), "RISK_MORTALITY", quasi_identifiers, schema)
+
+
+def _texas_spec(column: dict[str, Any]) -> Categorical | Numeric:
+    if "i2s" in column:
+        return Categorical(column["i2s"], ordered=column["type"] == "Ordinal")
+    if column["type"] == "Integer":
+        return Numeric(column["min"], column["max"], integer=True)
+    return Numeric(column["min"], column["max"], decimals=2)

@@ -1,0 +1,104 @@
+"""Column-by-column similarity. It cannot see relations between columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skpriv.table.align import align
+from skpriv.table.aligned import AlignedColumn, AlignedTables, CodedColumn, NumberColumn
+from skpriv.table.frames import as_series
+
+
+def comparable(real: Any, release: Any, schema: Any = None) -> AlignedTables:
+    """Align two tables, or two columns, for a utility metric.
+
+    Identifiers are left out, and each generalised cell is spread evenly over what it holds, with
+    a fixed seed so that a metric is a plain function of its tables.
+    """
+    real, release = (
+        as_series(data).to_frame("column") if np.ndim(data) == 1 else data
+        for data in (real, release)
+    )
+    aligned = align(release, {"real table": real}, schema)
+    return aligned.without_identifiers().drawn(np.random.default_rng(0))
+
+
+def ks_complement(real: Any, release: Any, *, schema: Any = None) -> float:
+    """Return 1 minus the Kolmogorov-Smirnov statistic, averaged over the numeric columns.
+
+    Parameters
+    ----------
+    real, release : table or column
+        Dates and durations count as numeric. Missing counts as a value above all others.
+    schema : Schema, optional
+        Says which columns are numeric, where their dtype does not.
+
+    Examples
+    --------
+    >>> ks_complement([1.0, 2.0, 3.0, 4.0], [1.0, 2.0, 7.0, 8.0])
+    0.5
+    """
+    columns = [c for c in comparable(real, release, schema).columns if isinstance(c, NumberColumn)]
+    if not columns:
+        raise ValueError("ks_complement needs a numeric column; use tv_complement for categories.")
+    return float(np.mean([_similarity(column) for column in columns]))
+
+
+def tv_complement(real: Any, release: Any, *, schema: Any = None) -> float:
+    """Return 1 minus the total variation distance, averaged over the categorical columns.
+
+    Takes the arguments of `ks_complement`. Missing is a category. If no column is categorical,
+    each distinct number is taken for a category.
+
+    Examples
+    --------
+    >>> tv_complement(["a", "a", "b", "b"], ["a", "a", "a", "b"])
+    0.75
+    """
+    columns = comparable(real, release, schema).columns
+    coded = [column for column in columns if isinstance(column, CodedColumn)]
+    return float(np.mean([1 - _total_variation(column) for column in coded or columns]))
+
+
+def column_similarities(real: Any, release: Any, *, schema: Any = None) -> pd.Series:
+    """Return each shared column's part of `statistical_similarity`, by name."""
+    aligned = comparable(real, release, schema)
+    scores = [_similarity(column) for column in aligned.columns]
+    return pd.Series(scores, index=aligned.names, name="similarity")
+
+
+def statistical_similarity(real: Any, release: Any, *, schema: Any = None) -> float:
+    """Return the mean over all columns of 1 - KS (numeric) or 1 - TVD (categorical).
+
+    Takes the arguments of `ks_complement`. Independent columns score near 1 too, so read it
+    beside a metric that sees structure.
+
+    Examples
+    --------
+    >>> real = pd.DataFrame({"age": [20, 30, 40, 50], "sex": list("FFMM")})
+    >>> statistical_similarity(real, real.assign(sex="F"))
+    0.75
+    """
+    return float(column_similarities(real, release, schema=schema).mean())
+
+
+def _similarity(column: AlignedColumn) -> float:
+    if isinstance(column, CodedColumn):
+        return 1 - _total_variation(column)
+    return float(1 - np.abs(np.cumsum(_share_gaps(column))).max())
+
+
+def _total_variation(column: AlignedColumn) -> float:
+    return min(1.0, float(np.abs(_share_gaps(column)).sum() / 2))
+
+
+def _share_gaps(column: AlignedColumn) -> np.ndarray:
+    """Return the real share less the released share of each value, in rising order."""
+    real, release = column.real[0], column.release
+    values, codes = np.unique(np.concatenate([real, release]), return_inverse=True)
+    real_counts = np.bincount(codes[: len(real)], minlength=len(values))
+    release_counts = np.bincount(codes[len(real) :], minlength=len(values))
+    return real_counts / len(real) - release_counts / len(release)
