@@ -1,0 +1,66 @@
+"""What the utility functions share: both tables as codes, counted cell by cell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from skpriv.base.validation import check_integer
+from skpriv.table.aligned import AlignedColumn, AlignedTables
+
+_Metric = TypeVar("_Metric", bound=Callable[..., float])
+
+_MAX_CELLS_PER_ROW = 4
+
+
+def lower_is_better(metric: _Metric) -> _Metric:
+    """Mark a distance or an error, so that `make_release_scorer` negates it."""
+    vars(metric)["greater_is_better"] = False
+    return metric
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each row's cell in a cross table: the `n_real` real rows first, then the release's."""
+
+    codes: np.ndarray
+    size: int
+    n_real: int
+
+    def crossed(self, other: Cells) -> Cells:
+        codes, size = self.codes * other.size + other.codes, self.size * other.size
+        if size > _MAX_CELLS_PER_ROW * len(codes):
+            # Most cells are empty, so number the filled ones only.
+            codes, filled = pd.factorize(codes)
+            size = len(filled)
+        return Cells(codes, size, self.n_real)
+
+    def counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the real and the released count of each cell."""
+        real, release = self.codes[: self.n_real], self.codes[self.n_real :]
+        return np.bincount(real, minlength=self.size), np.bincount(release, minlength=self.size)
+
+
+def cells_of(aligned: AlignedTables, n_bins: int) -> Sequence[Cells]:
+    """Code every column, with numbers in bins at the real table's quantiles."""
+    cells = []
+    for column in aligned.binned(check_integer("n_bins", n_bins, 2)):
+        pooled = pooled_values(column)
+        is_used = np.bincount(pooled) > 0
+        codes = (np.cumsum(is_used, dtype=np.int64) - 1)[pooled]
+        cells.append(Cells(codes, int(is_used.sum()), len(column.real[0])))
+    return cells
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Rank numbers, with ties averaged and missing above all others."""
+    return rankdata(np.where(np.isnan(values), np.inf, values))
+
+
+def pooled_values(column: AlignedColumn) -> np.ndarray:
+    return np.concatenate([column.real[0], column.release])

@@ -1,0 +1,135 @@
+"""Similarity in the relations between columns."""
+
+from __future__ import annotations
+
+import math
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from skpriv.base.validation import check_integer
+from skpriv.metrics.cross_tables import Cells, cells_of, ranks
+from skpriv.metrics.similarity import comparable
+from skpriv.table.aligned import NumberColumn
+
+_MAX_COLUMN_SETS = 2000
+
+
+def marginal_similarity(
+    real: Any, release: Any, *, order: int = 2, n_bins: int = 10, schema: Any = None
+) -> float:
+    """Return 1 minus the total variation distance, averaged over cross tables of `order` columns.
+
+    Parameters
+    ----------
+    real, release : table
+        The release may be generalised. Missing is a category.
+    order : int, default=2
+        Columns in each cross table. A table with fewer columns is compared as one cross table.
+    n_bins : int, default=10
+        Bins for each numeric column, at the real table's quantiles.
+    schema : Schema, optional
+        Says which columns are numeric, where their dtype does not.
+
+    Notes
+    -----
+    Sampling error lowers the score, more so at a higher `order`: read it beside that of as many
+    fresh real rows. Past 2,000 sets of columns, a fixed random 2,000 are compared.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> real = pd.DataFrame({"smokes": list("yynn"), "coughs": list("yynn")})
+    >>> shuffled = real.assign(coughs=list("ynyn"))
+    >>> marginal_similarity(real, shuffled, order=1), marginal_similarity(real, shuffled)
+    (1.0, 0.5)
+    """
+    order = check_integer("order", order)
+    columns = cells_of(comparable(real, release, schema), n_bins)
+    distances = []
+    crossed: dict[tuple[int, ...], Cells] = {}
+    for positions in _column_sets(len(columns), min(order, len(columns))):
+        # The sets come sorted, so neighbours share the cross table of their first columns.
+        crossed = {key: cells for key, cells in crossed.items() if positions[: len(key)] == key}
+        cells = columns[positions[0]]
+        for end in range(2, len(positions) + 1):
+            if positions[:end] not in crossed:
+                crossed[positions[:end]] = cells.crossed(columns[positions[end - 1]])
+            cells = crossed[positions[:end]]
+        in_real, in_release = cells.counts()
+        gaps = in_real / cells.n_real - in_release / (len(cells.codes) - cells.n_real)
+        distances.append(np.abs(gaps).sum() / 2)
+    return max(0.0, 1 - float(np.mean(distances)))
+
+
+def association_similarity(
+    real: Any, release: Any, *, n_bins: int = 10, schema: Any = None
+) -> float:
+    """Return 1 minus the mean difference in association, over all pairs of columns.
+
+    Two numeric columns are associated by Spearman's correlation, with missing above all numbers.
+    Any other pair is associated by Cramer's V, corrected for its bias in small samples. A
+    difference counts for at most 1. A table of one column has no pair to get wrong, and scores 1.
+
+    Takes the arguments of `marginal_similarity`, but for `order`. V measures how strong a relation
+    is, not which categories go together; `marginal_similarity` sees that.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> real = pd.DataFrame({"age": [20, 30, 40, 50], "pay": [1.0, 2.0, 3.0, 4.0]})
+    >>> round(association_similarity(real, real.assign(pay=[1.0, 3.0, 2.0, 4.0])), 2)
+    0.8
+    """
+    aligned = comparable(real, release, schema)
+    cells = cells_of(aligned, n_bins)
+    scores = {
+        position: (_unit_ranks(column.real[0]), _unit_ranks(column.release))
+        for position, column in enumerate(aligned.columns)
+        if isinstance(column, NumberColumn)
+    }
+    differences = []
+    for a, b in _column_sets(len(cells), 2):
+        if a in scores and b in scores:
+            in_real, in_release = (x @ y for x, y in zip(scores[a], scores[b], strict=True))
+        else:
+            in_real, in_release = _cramers_v(cells[a], cells[b])
+        differences.append(min(1.0, abs(in_real - in_release)))
+    return 1 - float(np.mean(differences)) if differences else 1.0
+
+
+def _column_sets(n_columns: int, order: int) -> list[tuple[int, ...]]:
+    if math.comb(n_columns, order) <= _MAX_COLUMN_SETS:
+        return list(combinations(range(n_columns), order))
+    rng = np.random.default_rng(0)
+    drawn: set[tuple[int, ...]] = set()
+    while len(drawn) < _MAX_COLUMN_SETS:
+        drawn.add(tuple(sorted(rng.choice(n_columns, order, replace=False).tolist())))
+    return sorted(drawn)
+
+
+def _unit_ranks(values: np.ndarray) -> np.ndarray:
+    """Return centred ranks of length one, whose dot products are Spearman's correlations."""
+    centred = ranks(values) - (len(values) + 1) / 2
+    return centred / (np.linalg.norm(centred) or 1)
+
+
+def _cramers_v(first: Cells, second: Cells) -> list[float]:
+    """Return V in the real table and in the release, with Bergsma's (2013) correction."""
+    joint = first.crossed(second)
+    values = []
+    for rows in (slice(joint.n_real), slice(joint.n_real, None)):
+        codes = joint.codes[rows], first.codes[rows], second.codes[rows]
+        both, left, right = counts = [np.bincount(column) for column in codes]
+        n_rows = len(codes[0])
+        extra = [np.count_nonzero(margin) - 1 for margin in counts[1:]]
+        room = min(k - k**2 / max(1, n_rows - 1) for k in extra)
+        if room <= 0:
+            values.append(0.0)
+            continue
+        # Summed over rows, not cells, so that the empty cells of a large table cost nothing.
+        phi_squared = (both[codes[0]] / (left[codes[1]] * right[codes[2]])).sum() - 1
+        excess = max(0.0, phi_squared - extra[0] * extra[1] / (n_rows - 1))
+        values.append(min(1.0, math.sqrt(excess / room)))
+    return values
