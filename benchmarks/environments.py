@@ -1,4 +1,4 @@
-"""Each peer lives in an environment of its own, as their pins conflict with ours and each other's."""
+"""Each peer lives in an environment of its own, as their pins conflict."""
 
 from __future__ import annotations
 

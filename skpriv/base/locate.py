@@ -46,6 +46,15 @@ class Located:
             y = relabel(y)
         return with_target(features, as_series(y), sanitizer._target)
 
+    def model_input(self, table: pd.DataFrame, *, is_real: bool) -> tuple[Any, Any]:
+        """Split seed, held-out or released rows into ``(X, y)`` as `model` takes them."""
+        sanitizer = self.sanitizer
+        if sanitizer._target not in table.columns:
+            raise ValueError("An attack on a model needs y, both in fit and when scoring.")
+        features = sanitizer._without_target(table)
+        features = sanitizer._prepare(features) if is_real else features
+        return sanitizer._containers[0].wrap(features), table[sanitizer._target]
+
     def model(self) -> Any:
         """Return the fitted steps after the sanitizer, as one estimator."""
         if self.is_branch or not self.after or not hasattr(self.after[-1], "predict"):

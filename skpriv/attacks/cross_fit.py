@@ -1,0 +1,87 @@
+"""Pick attacker and threshold on some folds, and guess membership on another.
+
+The best threshold on the scored rows themselves would find leaks that are not there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from itertools import combinations
+
+import numpy as np
+
+MIN_ROWS = 5
+N_FOLDS = 5
+
+Trainer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Given the positions of rows to train on and of rows to score, returns the latter's scores."""
+
+
+def assign_folds(is_member: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Deal members and non-members evenly into folds."""
+    folds = np.empty(len(is_member), dtype=np.int64)
+    for side, name in ((is_member, "members"), (~is_member, "non-members")):
+        n_rows = int(side.sum())
+        if n_rows < max(MIN_ROWS, n_folds):
+            raise ValueError(
+                f"The attack needs at least {max(MIN_ROWS, n_folds)} {name}, but got {n_rows}."
+            )
+        folds[side] = rng.permutation(n_rows) % n_folds
+    return folds
+
+
+def held_out_scores(train_and_score: Trainer, folds: np.ndarray) -> np.ndarray:
+    """Score every row by attackers that did not see it, once for each fold.
+
+    Row i of the result owes nothing to fold i's memberships. There, fold j is scored by an
+    attacker that saw neither i nor j, so that it can set the threshold, and fold i by the mean of
+    those attackers. Each pair of folds shares one fit.
+    """
+    n_folds = int(folds.max()) + 1
+    scores = np.zeros((n_folds, len(folds)))
+    for pair in combinations(range(n_folds), 2):
+        is_out = np.isin(folds, pair)
+        rows = np.flatnonzero(is_out)
+        values = train_and_score(np.flatnonzero(~is_out), rows)
+        for fold in pair:
+            scores[fold, rows] += np.where(folds[rows] == fold, values / (n_folds - 1), values)
+    return scores
+
+
+def own_fold(scores: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Return one score a row: a fixed attacker's own, or that from the row's turn as held out."""
+    return scores if scores.ndim == 1 else scores[folds, np.arange(len(folds))]
+
+
+def roc(scores: np.ndarray, is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return FPR, TPR and the lowest score that is called a member, from nobody to everybody."""
+    order = np.argsort(-scores)
+    ordered = scores[order]
+    ends = np.flatnonzero(np.r_[ordered[1:] != ordered[:-1], True])
+    hits = np.cumsum(is_member[order])[ends]
+    misses = ends + 1 - hits
+    return np.r_[0, misses / misses[-1]], np.r_[0, hits / hits[-1]], np.r_[np.inf, ordered[ends]]
+
+
+def area(fpr: np.ndarray, tpr: np.ndarray) -> float:
+    return float(np.sum(np.diff(fpr) * (tpr[1:] + tpr[:-1]) / 2))
+
+
+def guess_members(
+    attackers: Mapping[str, np.ndarray], is_member: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """Guess each fold with the attacker and threshold that did best on the other folds."""
+    guesses = np.zeros(len(folds), dtype=bool)
+    for fold in range(int(folds.max()) + 1):
+        is_out, best = folds == fold, -1.0
+        for table in attackers.values():
+            scores = table if table.ndim == 1 else table[fold]
+            fpr, tpr, cuts = roc(scores[~is_out], is_member[~is_out])
+            # A model may be less sure of its members, and that gives them away as well.
+            gaps = np.abs(tpr - fpr)[:-1]
+            at = int(np.argmax(gaps))
+            if gaps[at] > best:
+                best, cut = gaps[at], cuts[at] / 2 + cuts[at + 1] / 2
+                is_above = (scores[is_out] >= cuts[at]) | (scores[is_out] > cut)
+                guesses[is_out] = is_above == (tpr[at] >= fpr[at])
+    return guesses

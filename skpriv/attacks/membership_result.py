@@ -1,0 +1,193 @@
+"""The result of any attack that gives each row a membership score."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skpriv.attacks.cross_fit import N_FOLDS, area, assign_folds, guess_members, own_fold, roc
+from skpriv.base.intervals import difference_interval, rate_at_least, rate_at_most
+from skpriv.base.scorer import Judged, RiskResult
+from skpriv.base.validation import check_share, generator_for
+from skpriv.table.values import distinct_values, positions_in, sort_values
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Each fold helps to pick the rule that the others are scored by, which at most doubles the
+# variance of the pooled advantage when nothing leaks. Intervals count each row as half.
+_FOLD_DEPENDENCE = 2
+_TAIL_SHARES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class MembershipResult(RiskResult):
+    """How well an attacker tells members, the positive class, from non-members.
+
+    Attributes
+    ----------
+    advantage : float
+        `tpr` less `fpr`, with attacker and threshold picked on other folds than those scored.
+        It is signed and unbiased; `risk` is its positive part.
+    advantage_interval : tuple of float
+        Its 95% interval, signed.
+    tpr, fpr : float
+        The shares of members and of non-members that were called members.
+    attacker : str
+        Of those tried, the one with the highest AUC. The next four attributes are its own.
+    auc : float
+    max_advantage : float
+        The largest gap between TPR and FPR at any threshold, as TensorFlow Privacy reports it.
+        It is biased upward: about 0.04 with no leak, at 1,000 rows a side.
+    member_scores, nonmember_scores : ndarray
+        One for each row, in the order given; higher means more like a member.
+    epsilon_lower_bound : float
+        The epsilon that these scores show with 95% confidence, if members and non-members were
+        drawn alike and delta is 0.
+    per_attacker, per_class : DataFrame
+        The figures of each attacker, and of each class of a classifier (else None).
+    released : MembershipResult or None
+        The same attack on only the people whom an anonymizer released, if it suppressed any.
+        `risk` and `interval` are then those of whichever is higher.
+    """
+
+    advantage: float
+    advantage_interval: tuple[float, float]
+    tpr: float
+    fpr: float
+    attacker: str
+    auc: float
+    max_advantage: float
+    member_scores: np.ndarray
+    nonmember_scores: np.ndarray
+    epsilon_lower_bound: float
+    per_attacker: pd.DataFrame
+    per_class: pd.DataFrame | None = None
+    released: MembershipResult | None = None
+
+    @classmethod
+    def from_scores(
+        cls,
+        member_scores: Any,
+        nonmember_scores: Any,
+        *,
+        attack: str,
+        judged: Judged = "model",
+        labels: Any = None,
+        random_state: Any = 0,
+        **extra: Any,
+    ) -> Self:
+        """Judge scores that were made without knowing who is a member.
+
+        `labels` gives the members' classes and then the non-members'. `extra` sets the fields of
+        a subclass, or overrides ours.
+        """
+        scores = np.concatenate([member_scores, nonmember_scores]).astype(np.float64)
+        is_member = np.arange(len(scores)) < len(member_scores)
+        folds = assign_folds(is_member, N_FOLDS, generator_for(random_state))
+        return cls._from_attackers(
+            {attack: scores}, is_member, folds, labels, attack=attack, judged=judged, **extra
+        )
+
+    @classmethod
+    def _from_attackers(
+        cls,
+        attackers: Mapping[str, np.ndarray],
+        is_member: np.ndarray,
+        folds: np.ndarray,
+        labels: Any,
+        **extra: Any,
+    ) -> Self:
+        """Judge several attackers, each with fixed scores or those of `held_out_scores`."""
+        if failed := [name for name, scores in attackers.items() if np.isnan(scores).any()]:
+            raise ValueError(f"The attack failed: {failed} gave scores that are not numbers.")
+        guesses = guess_members(attackers, is_member, folds)
+        per_attacker = pd.DataFrame.from_dict(
+            {name: _curve_figures(own_fold(s, folds), is_member) for name, s in attackers.items()},
+            orient="index",
+        )
+        best = per_attacker["auc"].idxmax()
+        scores = own_fold(attackers[best], folds)
+        figures = _guess_figures(guesses, is_member)
+        low, high = figures.pop("low"), figures.pop("high")
+        fields = {
+            "risk": max(0.0, figures["advantage"]),
+            "interval": (max(0.0, low), min(1.0, max(0.0, high))),
+            "advantage_interval": (low, high),
+            **figures,
+            "attacker": best,
+            **_curve_figures(scores, is_member),
+            "member_scores": scores[is_member],
+            "nonmember_scores": scores[~is_member],
+            "epsilon_lower_bound": _epsilon_bound(scores, is_member, len(attackers)),
+            "per_attacker": per_attacker,
+            "per_class": None if labels is None else _per_class(labels, guesses, scores, is_member),
+        }
+        return cls(**{**fields, **extra})
+
+    def roc_curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the false and the true positive rate at every threshold."""
+        scores = np.concatenate([self.member_scores, self.nonmember_scores])
+        return roc(scores, np.arange(len(scores)) < len(self.member_scores))[:2]
+
+    def tpr_at_fpr(self, fpr: float) -> float:
+        """Return the largest share of members found while at most `fpr` of others are accused."""
+        false, true = self.roc_curve()
+        return float(true[false <= check_share("fpr", fpr)].max())
+
+    def _draw(self, ax: Axes) -> None:
+        floor = 1 / max(len(self.member_scores), len(self.nonmember_scores))
+        ax.plot(*self.roc_curve(), label=f"{self.attacker}, AUC {self.auc:.3f}")
+        if self.released is not None:
+            ax.plot(*self.released.roc_curve(), label=f"released only, AUC {self.released.auc:.3f}")
+        ax.plot([floor, 1], [floor, 1], ":", color="grey", label="guessing")
+        ax.set(xscale="log", yscale="log", xlim=(floor, 1), ylim=(floor, 1.05))
+        ax.set(xlabel="Non-members accused (FPR)", ylabel="Members found (TPR)")
+        ax.legend(loc="lower right")
+
+
+def _curve_figures(scores: np.ndarray, is_member: np.ndarray) -> dict[str, float]:
+    fpr, tpr, _ = roc(scores, is_member)
+    return {"auc": area(fpr, tpr), "max_advantage": float(np.abs(tpr - fpr).max())}
+
+
+def _guess_figures(guesses: np.ndarray, is_member: np.ndarray) -> dict[str, float]:
+    members, others = guesses[is_member], guesses[~is_member]
+    tpr, fpr = float(members.mean()), float(others.mean())
+    low, high = difference_interval(
+        tpr, len(members) / _FOLD_DEPENDENCE, fpr, len(others) / _FOLD_DEPENDENCE
+    )
+    return {"advantage": tpr - fpr, "low": low, "high": high, "tpr": tpr, "fpr": fpr}
+
+
+def _per_class(
+    labels: Any, guesses: np.ndarray, scores: np.ndarray, is_member: np.ndarray
+) -> pd.DataFrame:
+    """Give each class's figures, which are NaN if it has only members or only non-members."""
+    positions, values = distinct_values(pd.Series(labels))
+    classes, rows = sort_values(values), []
+    for position in positions_in(classes, values):
+        chosen = positions == position
+        side = is_member[chosen]
+        row: dict[str, float] = {"n_members": side.sum(), "n_nonmembers": (~side).sum()}
+        if side.any() and not side.all():
+            row |= _guess_figures(guesses[chosen], side) | _curve_figures(scores[chosen], side)
+        rows.append(row)
+    return pd.DataFrame(rows, index=pd.Index(classes, name="class"))
+
+
+def _epsilon_bound(scores: np.ndarray, is_member: np.ndarray, n_attackers: int) -> float:
+    """Bound log(TPR / FPR), and its mirror for non-members, over a few thresholds."""
+    alpha = 0.05 / (4 * len(_TAIL_SHARES) * n_attackers)
+    bound = 0.0
+    for values, side in ((scores, is_member), (-scores, ~is_member)):
+        n_side = int(side.sum())
+        cuts = np.quantile(values, 1 - _TAIL_SHARES, method="higher")[:, None]
+        true = rate_at_least((values[side] >= cuts).sum(axis=1), n_side, alpha)
+        false = rate_at_most((values[~side] >= cuts).sum(axis=1), len(side) - n_side, alpha)
+        bound = max(bound, float(np.log(max(1.0, (true / false).max()))))
+    return bound
