@@ -41,6 +41,7 @@ from .exceptions import PrivacyLeakWarning as PrivacyLeakWarning
 from .exceptions import SchemaWarning as SchemaWarning
 from .exceptions import UtilityWarning as UtilityWarning
 from .inspection.tradeoff import TradeoffDisplay as TradeoffDisplay
+from .inspection.tradeoff import plot_tradeoff as plot_tradeoff
 from .metrics.anonymity import k_anonymity as k_anonymity
 from .metrics.anonymity import l_diversity as l_diversity
 from .metrics.anonymity import t_closeness as t_closeness
@@ -53,6 +54,7 @@ from .metrics.similarity import column_similarities as column_similarities
 from .metrics.similarity import ks_complement as ks_complement
 from .metrics.similarity import statistical_similarity as statistical_similarity
 from .metrics.similarity import tv_complement as tv_complement
+from .model_selection.recommendation import Recommendation as Recommendation
 from .model_selection.search import sweep as sweep
 from .model_selection.selection import best_within_risk as best_within_risk
 from .model_selection.selection import pareto_front as pareto_front

@@ -84,6 +84,7 @@ def _signals(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
     else:
         rivals = np.where(np.arange(outputs.shape[1]) == truth[:, None], 0, outputs).max(axis=1)
         signals = [predictions.loss, rivals - predictions.true_probability, outputs.max(axis=1)]
+        signals += list(outputs.T[np.argsort(-outputs.sum(axis=0))[:_MAX_CLASSES_APART]])
         codes = truth + 1
     counts = np.bincount(codes)
     commonest = np.argsort(-counts, kind="stable")[: min(_MAX_CLASSES_APART, (counts > 0).sum())]

@@ -123,7 +123,7 @@ def _columns_of(values: list[Any], classes: Any, n_columns: int) -> np.ndarray:
             return numbered
         if len(values) != n_columns:
             raise ValueError(
-                f"There are {n_columns} columns of probabilities and {len(values)} distinct labels. "
+                f"There are {n_columns} columns of probabilities and {len(values)} labels. "
                 "Pass classes= to say which column is which."
             )
         classes = sort_values(values)

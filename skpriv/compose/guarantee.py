@@ -1,0 +1,104 @@
+"""The guarantee of a whole pipeline, which is at most that of the sanitizer in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.ensemble import BaggingClassifier, BaggingRegressor, VotingClassifier, VotingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
+from sklearn.utils.validation import check_is_fitted
+
+from skpriv.base.guarantee import Guarantee
+from skpriv.base.locate import Located, find_sanitizers, inner_estimators
+
+
+def guarantee_of(estimator: Any) -> Guarantee:
+    """Return what can be proved of a fitted sanitizer, pipeline or meta-estimator as a whole.
+
+    The sanitizer's guarantee is voided by whatever else saw the private rows: an earlier step
+    fitted on them, a branch around the sanitizer, a search or a calibration. A meta-estimator
+    that is not known to be safe counts as having seen them. The spend of several fitted copies,
+    as in bagging, adds up.
+
+    An earlier step counts as safe if its ``learns_from_data_`` is False, or if it is a
+    ``FunctionTransformer``, whose function must then treat each row by itself.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skpriv import OutlierCapper, PrivBayes
+    >>> from skpriv import hospital_discharges_schema, make_hospital_discharges
+    >>> pipe = make_pipeline(OutlierCapper(), PrivBayes(schema=hospital_discharges_schema()))
+    >>> guarantee_of(pipe.fit(make_hospital_discharges())).claim
+    'nominal epsilon 1'
+    """
+    found = find_sanitizers(estimator)
+    if not found:
+        check_is_fitted(estimator)
+        return Guarantee.none(f"{type(estimator).__name__} holds no sanitizer.")
+    # A sanitizer that is fed by another only post-processes its release.
+    first = [one for one in found if not any(find_sanitizers(step) for step in one.before)]
+    return _composed([_in_context(one) for one in first])
+
+
+def _in_context(found: Located) -> Guarantee:
+    guarantee = found.sanitizer.guarantee_
+    for name in (name for step in found.before for name in _learners(step)):
+        caveat = f"{name} was fitted on the private rows before the sanitizer, and is not paid for."
+        # k, l and t are recounted from the release, whatever came before it.
+        is_counted = guarantee.epsilon is None
+        guarantee = guarantee.noting(caveat) if is_counted else guarantee.voided_by(caveat)
+    for wrapper in found.wrappers:
+        if reason := _leak_of(wrapper):
+            guarantee = guarantee.voided_by(f"{type(wrapper).__name__} {reason}.")
+    return guarantee
+
+
+def _learners(step: Any) -> Iterator[str]:
+    """Name the parts of an earlier step that may have learned from the data."""
+    if isinstance(step, Pipeline | ColumnTransformer):
+        for part in inner_estimators(step):
+            yield from _learners(part)
+    elif not isinstance(step, FunctionTransformer | Normalizer | Binarizer) and getattr(
+        step, "learns_from_data_", True
+    ):
+        yield type(step).__name__
+
+
+def _leak_of(wrapper: Any) -> str | None:
+    if hasattr(wrapper, "cv_results_"):
+        return "chose among fits by their scores on private rows, which no ledger counts"
+    if isinstance(wrapper, FrozenEstimator):
+        return None
+    if isinstance(wrapper, BaggingClassifier | BaggingRegressor):
+        if wrapper.bootstrap:
+            return "gives a fit some rows several times; use bootstrap=False"
+        return "scored its fits on private rows" if wrapper.oob_score else None
+    if isinstance(wrapper, TransformedTargetRegressor):
+        return "learned from the real y" if any(_learners(wrapper.transformer_)) else None
+    if isinstance(wrapper, VotingClassifier | VotingRegressor):
+        is_covered = all(find_sanitizers(part) for part in wrapper.estimators_)
+        return None if is_covered else "also has members that were trained on the real rows"
+    return "handles the private rows outside the sanitizer"
+
+
+def _composed(parts: list[Guarantee]) -> Guarantee:
+    if len(parts) == 1:
+        return parts[0]
+    caveats = tuple(dict.fromkeys(caveat for part in parts for caveat in part.caveats))
+    if any(part.epsilon is None for part in parts) or len({p.neighbours for p in parts}) > 1:
+        reason = f"{len(parts)} sanitizers saw the same rows, and their guarantees do not add up."
+        return Guarantee(caveats=(*caveats, reason), holds=False)
+    return replace(
+        parts[0],
+        epsilon=sum(part.epsilon or 0 for part in parts),
+        delta=sum(part.delta or 0 for part in parts),
+        spend=tuple(line for part in parts for line in part.spend),
+        caveats=caveats,
+        holds=all(part.holds for part in parts),
+    )

@@ -1,0 +1,259 @@
+"""Build and run the stock ``GridSearchCV`` over sanitizers."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid, cross_val_score
+from sklearn.pipeline import Pipeline, make_pipeline
+from tqdm.auto import tqdm
+
+from skpriv.anonymize.unsanitized import Unsanitized
+from skpriv.attacks.membership import MembershipInference
+from skpriv.attacks.worst_case import WorstCase, release_attacks
+from skpriv.base.locate import find_sanitizer
+from skpriv.base.private import PrivateSynthesizer
+from skpriv.base.validation import check_integer, check_share, seed_of
+from skpriv.compose.sanitized import SanitizedClassifier, SanitizedRegressor
+from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning, UtilityWarning
+from skpriv.metrics.joint import marginal_similarity
+from skpriv.metrics.scorer import make_release_scorer, similarity_scorer
+from skpriv.model_selection.methods import parameter_grid
+from skpriv.model_selection.progress import CountingPlaceholder
+from skpriv.model_selection.recommendation import Recommendation, unchanged_columns
+from skpriv.model_selection.selection import (
+    NoCandidateError,
+    best_index,
+    describe_candidates,
+    mean_risks,
+    mean_scores,
+)
+from skpriv.preprocessing.table_encoder import TableEncoder
+from skpriv.table.codec import TableCodec
+from skpriv.table.frames import as_frame, find_columns
+from skpriv.table.schema import as_schema
+
+MIN_ROWS_PER_FOLD = 20
+
+
+def sweep(
+    table: Any,
+    target: Hashable | None = None,
+    *,
+    quasi_identifiers: Any = None,
+    sensitive: Any = None,
+    schema: Any = None,
+    methods: Any = None,
+    estimator: Any = None,
+    scoring: Any = None,
+    max_risk: float = 0.1,
+    max_rows: int | None = 6000,
+    cv: int = 3,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = None,
+) -> GridSearchCV:
+    """Try sanitizers and their settings on a table, and recommend one whose release is safe.
+
+    Choosing a setting by its scores on private rows spends privacy that no epsilon counts.
+
+    Parameters
+    ----------
+    table : DataFrame
+    target : column name, optional
+        What a model should predict. Without one, utility is the similarity of column pairs.
+    quasi_identifiers, sensitive : list of column names, optional
+        What an attacker knows, and wants to learn. The anonymizers need the first.
+    schema : Schema, optional
+        The public domain, without which every epsilon is nominal.
+    methods : list, optional
+        Each a name such as "privbayes", a sanitizer, or a pair such as
+        ``(PrivBayes(), {"epsilon": [0.5, 2]})``. The raw table is always tried, never recommended.
+    estimator : estimator, optional
+        The model, with any encoder that it needs. By default a random forest of 100 trees.
+    scoring : str or callable, optional
+        The model's score. By default accuracy, or R^2 for a numeric target.
+    max_risk : float, default=0.1
+        The limit on the mean risk, both of the table and of the model.
+    max_rows : int or None, default=6000
+        A larger table is sampled. At full size anonymizers keep more, and noise matters less.
+    cv : int, default=3
+        The number of folds. Each in turn holds the non-members.
+    n_jobs : int, optional
+    verbose : int, default=0
+        1 shows a progress bar.
+    random_state : int, optional
+
+    Returns
+    -------
+    GridSearchCV
+        Fitted, with the scores "similarity", "structure", "table_privacy" and, with a target,
+        "utility" and "model_privacy". Its ``recommendation_`` is a `Recommendation`. If that has
+        a winner, ``best_index_``, ``best_params_`` and ``best_estimator_`` are set too.
+
+    Examples
+    --------
+    >>> from skpriv import make_hospital_discharges
+    >>> table = make_hospital_discharges(900, random_state=0)
+    >>> sweep(table, methods=["indhist"], max_risk=0.2, random_state=0).recommendation_.method
+    'IndHist'
+    """
+    frame, seed = as_frame(table), seed_of(random_state)
+    check_share("max_risk", max_risk)
+    roles = {
+        "quasi_identifiers": _named(quasi_identifiers, frame, "quasi-identifier"),
+        "sensitive": _named(sensitive, frame, "sensitive column"),
+    }
+    rows = _rows_to_use(frame, target, max_rows, check_integer("cv", cv, 2), seed)
+    named = [name for names in roles.values() for name in names or []]
+    codec = TableCodec.fit(rows, as_schema(schema), policy="declared", target=target, named=named)
+    shared = {"quasi_identifiers": roles["quasi_identifiers"], "schema": schema}
+    grid = parameter_grid(methods, {**shared, "random_state": seed})
+    if codec.read_from_data and any(
+        isinstance(g["sanitizer"][0], PrivateSynthesizer) for g in grid
+    ):
+        warnings.warn(
+            f"No public domain is declared for {codec.read_from_data}, so every epsilon is nominal.",
+            PrivacyLeakWarning,
+            stacklevel=2,
+        )
+
+    folds = KFold(cv, shuffle=True, random_state=np.random.default_rng(seed).integers(2**31))
+    scorers = {
+        "similarity": similarity_scorer,
+        "structure": make_release_scorer(marginal_similarity, against="holdout"),
+        "table_privacy": WorstCase(release_attacks(**roles, schema=schema, random_state=seed)),
+    }
+    X, y, baseline = rows, None, None
+    model: Any = Pipeline([("sanitizer", Unsanitized())])
+    if target is not None:
+        X, y = rows.drop(columns=[target]), rows[target]
+        is_class = bool(codec.columns[codec.position(target)].categories)
+        scoring = scoring or ("accuracy" if is_class else "r2")
+        y = y.map(str) if is_class and y.dtype.kind == "f" and (y % 1).any() else y
+        model = _supervised(estimator, is_class, seed)
+        scorers = {"utility": scoring, **scorers, "model_privacy": MembershipInference()}
+        guess = DummyClassifier() if is_class else DummyRegressor()
+        baseline = float(cross_val_score(guess, X, y, scoring=scoring, cv=folds).mean())
+
+    search = GridSearchCV(model, grid, scoring=scorers, refit=False, cv=folds, n_jobs=n_jobs)
+    with warnings.catch_warnings():
+        # Each fit would repeat what was said above, or what the scores show.
+        for category in (PrivacyLeakWarning, SchemaWarning, UtilityWarning):
+            warnings.simplefilter("ignore", category)
+        _fit_with_progress(search, X, y, verbose)
+        summary = Recommendation(
+            utility_name="similarity of pairs" if y is None else _name_of(scoring),
+            raw_utility=float(mean_scores(search.cv_results_, _utility_key(y))[0]),
+            baseline_utility=baseline,
+            max_risk=max_risk,
+            n_rows=len(frame),
+            n_rows_fitted=len(rows) - len(rows) // cv,
+            notes=_notes(methods, roles["quasi_identifiers"]),
+        )
+        search.recommendation_ = _recommend(search, summary, X, y)
+    return search
+
+
+def _named(names: Any, table: pd.DataFrame, role: str) -> list[Hashable] | None:
+    return None if names is None else find_columns(names, table.columns, role) or None
+
+
+def _rows_to_use(
+    table: pd.DataFrame, target: Hashable | None, max_rows: int | None, cv: int, seed: int | None
+) -> pd.DataFrame:
+    if target is not None:
+        find_columns([target], table.columns, "target")
+        if n_missing := int(table[target].isna().sum()):
+            message = f"{n_missing} rows have no value of the target {target!r}, and are left out."
+            warnings.warn(message, SchemaWarning, stacklevel=3)
+            table = table[table[target].notna()]
+        if table[target].nunique() < 2:
+            raise ValueError(f"The target {target!r} needs at least two distinct values.")
+    if max_rows is not None and len(table) > check_integer("max_rows", max_rows):
+        table = table.take(np.random.default_rng(seed).choice(len(table), max_rows, replace=False))
+    if len(table) < MIN_ROWS_PER_FOLD * cv:
+        raise ValueError(
+            f"A sweep with {cv} folds needs at least {MIN_ROWS_PER_FOLD * cv} rows, not {len(table)}."
+        )
+    return table.reset_index(drop=True)
+
+
+def _supervised(estimator: Any, is_class: bool, seed: int | None) -> Any:
+    if estimator is None:
+        state = None if seed is None else seed % 2**32
+        forest = (
+            RandomForestClassifier(random_state=state)
+            if is_class
+            else RandomForestRegressor(max_features=1 / 3, random_state=state)
+        )
+        estimator = make_pipeline(TableEncoder(), forest)
+    return (SanitizedClassifier if is_class else SanitizedRegressor)(Unsanitized(), estimator)
+
+
+def _fit_with_progress(search: GridSearchCV, X: Any, y: Any, verbose: int) -> None:
+    n_fits = len(ParameterGrid(search.param_grid)) * search.cv.get_n_splits()
+    n_workers = effective_n_jobs(search.n_jobs)
+    with tqdm(total=n_fits, desc="Sweeping", unit="fit", disable=not verbose) as bar:
+        n_ahead = 1 if n_workers == 1 else 2 * n_workers
+        search.estimator.set_params(sanitizer=CountingPlaceholder(bar, n_ahead))
+        try:
+            search.fit(X, y)
+        finally:
+            search.estimator.set_params(sanitizer=Unsanitized())
+        bar.update(n_fits - bar.n)
+
+
+def _utility_key(y: Any) -> str:
+    return "structure" if y is None else "utility"
+
+
+def _name_of(scoring: Any) -> str:
+    return scoring.replace("_", " ") if isinstance(scoring, str) else "utility"
+
+
+def _notes(methods: Any, quasi_identifiers: Any) -> tuple[str, ...]:
+    if methods is None and quasi_identifiers is None:
+        return ("No quasi-identifiers were named, so no anonymizer was tried.",)
+    return ()
+
+
+def _recommend(search: GridSearchCV, summary: Recommendation, X: Any, y: Any) -> Recommendation:
+    """Fill in the winner, and set the search's ``best_`` attributes to it."""
+    results, names = search.cv_results_, describe_candidates(search)
+    utility = mean_scores(results, _utility_key(y))
+    risk = mean_risks(results, [name for name in search.scoring if name.endswith("privacy")])
+    labels = names["method"] + "(" + names["setting"] + ")"
+    summary = replace(summary, failed=tuple(labels[np.isnan(utility + risk)]))
+    try:
+        # The first candidate is the raw table.
+        index = 1 + best_index(utility[1:], risk[1:], summary.max_risk)
+    except NoCandidateError as error:
+        return replace(summary, reason=str(error))
+    search.best_index_, search.best_params_ = index, results["params"][index]
+    model = clone(search.estimator).set_params(**clone(search.best_params_, safe=False))
+    if "sanitizer__random_state" in model.get_params():
+        model.set_params(sanitizer__random_state=None)
+    search.best_estimator_ = model.fit(X, y)
+    fitted = find_sanitizer(model).sanitizer
+    return replace(
+        summary,
+        sanitizer=clone(fitted),
+        index=index,
+        method=names["method"][index],
+        setting=names["setting"][index],
+        utility=float(utility[index]),
+        table_risk=float(mean_risks(results, "table_privacy")[index]),
+        model_risk=None if y is None else float(mean_risks(results, "model_privacy")[index]),
+        guarantee=fitted.guarantee_,
+        unchanged_columns=unchanged_columns(fitted),
+    )
