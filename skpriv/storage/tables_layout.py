@@ -1,0 +1,194 @@
+"""Find the table among a file's rows: its header, its body, and what is neither."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from skpriv.exceptions import SchemaWarning
+from skpriv.table.frames import MAX_COLUMNS
+
+MAX_CELLS = 100_000_000
+N_SAMPLED_ROWS = 200
+
+Row = tuple[int, list[str]]
+"""A row's number in the file, from 1, and its cells."""
+
+_CELLS_PER_CHUNK = 100_000
+_MAX_NOTE_ROWS = 20
+_FRACTION = re.compile(r"-?\d+[.,]\d+")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table still in text. `rows` holds each row's number in the file, for messages."""
+
+    columns: dict[str, pa.Array]
+    rows: np.ndarray
+    places: dict[str, int]
+
+
+def note(message: str) -> None:
+    warnings.warn(message, SchemaWarning, stacklevel=2)
+
+
+def clean_text(text: str) -> str:
+    """Remove what people cannot see: padding, and the two ways to store an accent."""
+    return unicodedata.normalize("NFC", text.strip("\0\ufeff").strip())
+
+
+def match_names(wanted: Iterable[Hashable], available: Iterable[Hashable]) -> dict:
+    """Map each wanted name to the available one that it means, whatever the case or spacing."""
+
+    def fold(name: Hashable) -> str:
+        return re.sub(r"[\s_-]+", "_", clean_text(str(name)).casefold())
+
+    wanted, available = list(dict.fromkeys(wanted)), list(available)
+    found = {name: name for name in wanted if name in available}
+    spare: dict[str, list[Hashable]] = {}
+    for name in available:
+        if name not in found:
+            spare.setdefault(fold(name), []).append(name)
+    for name in wanted:
+        if name not in found and len(spare.get(fold(name), [])) == 1:
+            found[name] = spare.pop(fold(name))[0]
+    return found
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(f"It has {n_columns} columns; the limit is {MAX_COLUMNS}.")
+    if n_rows * n_columns > MAX_CELLS:
+        raise ValueError(f"It has over {MAX_CELLS:,} cells, which is the limit. Take a sample.")
+
+
+def find_table(rows: Iterable[Row], header_row: int | None, *, may_be_short: bool) -> Grid:
+    """Collect the columns. Only in a spreadsheet `may_be_short` a row that ends in empty cells."""
+    filled = (row for row in rows if row[0] >= (header_row or 0) and "".join(row[1]).strip())
+    sample = list(islice(filled, N_SAMPLED_ROWS))
+    if not sample:
+        raise ValueError("It is empty." if header_row is None else f"It has no row {header_row}.")
+    start = 0 if header_row else _find_header(sample)
+    number, header = sample[start]
+    names = [clean_text(cell) for cell in header]
+    width = max(place for place, name in enumerate(["-", *names]) if name)
+    names = names[:width]
+    check_size(0, width)
+    if header_row is None:
+        _refuse_data_as_header(number, names, sample[start + 1 :])
+    if repeated := sorted({name for name in names if name and names.count(name) > 1}):
+        raise ValueError(f"Row {number} names several columns {repeated}. Rename them.")
+    if start:
+        note(f"The header is on row {number}; the rows above it were skipped.")
+
+    # Files that were joined end to end repeat their header.
+    body = (row for row in chain(sample[start + 1 :], filled) if row[1] != header)
+    cells, numbers = _collect(_without_notes(body, width), width, may_be_short)
+    return Grid(_named(names, cells, number), numbers, {n: i for i, n in enumerate(names)})
+
+
+def _filled_places(cells: list[str]) -> set[int]:
+    return {place for place, cell in enumerate(cells) if cell.strip()}
+
+
+def _find_header(sample: list[Row]) -> int:
+    """Return the first row that fills most columns. A title or a note fills few."""
+    filled = [_filled_places(cells) for _, cells in sample]
+    used = set().union(*filled)
+    for position, places in enumerate(filled):
+        if len(places) > len(used) / 2 or places == used - {0}:
+            return position
+    return 0
+
+
+def _refuse_data_as_header(number: int, names: list[str], below: list[Row]) -> None:
+    """A person's row taken for the header would be published as the column names."""
+    named = {place: name for place, name in enumerate(names) if name}
+    body = [cells for _, cells in below if [clean_text(c) for c in cells[: len(names)]] != names]
+    n_like_data = sum(
+        bool(_FRACTION.fullmatch(name))
+        or (not name.isdigit() and any(cells[place : place + 1] == [name] for cells in body))
+        for place, name in named.items()
+    )
+    texts = list(named.values())
+    are_numbers = all(re.fullmatch(r"[-\d.,]+", text) for text in texts)
+    are_serials = texts == [str(place) for place in range(len(texts))]
+    if n_like_data >= len(named) / 3 or (are_numbers and not are_serials):
+        raise ValueError(
+            f"Row {number} looks like data, not column names. Add a header, or say which row "
+            "it is with --header-row."
+        )
+
+
+def _without_notes(body: Iterator[Row], width: int) -> Iterator[Row]:
+    """Leave out lone cells that follow the last row after a gap, and refuse a row of totals."""
+    held: list[Row] = []
+    last: Row = (0, [])
+    first_cells: set[str] = set()
+    for row in body:
+        is_apart = bool(held) or (last[0] > 0 and row[0] > last[0] + 1)
+        if is_apart and width > 2 and _filled_places(row[1]) == {0} and len(held) < _MAX_NOTE_ROWS:
+            held.append(row)
+            continue
+        if held:
+            yield from held
+            held = []
+        if last[1] and len(first_cells) < N_SAMPLED_ROWS:
+            first_cells.add(last[1][0])
+        yield (last := row)
+    if held:
+        note(f"The notes below the table, from row {held[0][0]}, were skipped.")
+    if last[1] and _TOTAL.fullmatch(last[1][0].strip()) and last[1][0] not in first_cells:
+        raise ValueError(f"Row {last[0]} looks like a row of totals. Remove it.")
+
+
+def _collect(
+    body: Iterator[Row], width: int, may_be_short: bool
+) -> tuple[list[pa.Array], np.ndarray]:
+    """Move the rows into Arrow a few at a time, as Python's strings take ten times the memory."""
+    parts: list[list[pa.Array]] = [[] for _ in range(width)]
+    numbers, n_rows = [], 0
+    while chunk := list(islice(body, _CELLS_PER_CHUNK // width)):
+        n_rows += len(chunk)
+        check_size(n_rows, width)
+        rows = (row[1] if len(row[1]) == width else _fit(row, width, may_be_short) for row in chunk)
+        cells = pa.array(list(chain.from_iterable(rows)), pa.string())
+        for place, part in enumerate(parts):
+            part.append(cells.take(np.arange(place, len(cells), width)))
+        numbers.append(np.array([number for number, _ in chunk]))
+    if not numbers:
+        raise ValueError("It is empty: it has a header but no rows.")
+    return [pa.concat_arrays(parts.pop(0)) for _ in range(width)], np.concatenate(numbers)
+
+
+def _fit(row: Row, width: int, may_be_short: bool) -> list[str]:
+    number, cells = row
+    if "".join(cells[width:]).strip() or (len(cells) < width and not may_be_short):
+        raise ValueError(
+            f"Row {number} has {len(cells)} cells, but the header names {width}. Look for a "
+            "missing name or quote, or give --separator or --header-row."
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _named(names: list[str], cells: list[pa.Array], header_row: int) -> dict[str, pa.Array]:
+    for place, (name, column) in enumerate(zip(names, cells, strict=True)):
+        if name or pc.all(pc.equal(pc.utf8_trim_whitespace(column), "")).as_py():
+            continue
+        is_index = place == 0 and pc.all(pc.utf8_is_digit(column)).as_py()
+        if not is_index or len(pc.unique(column)) < len(column):
+            raise ValueError(
+                f"Column {place + 1} has values but no name on row {header_row}. Name it, or say "
+                "which row is the header with --header-row."
+            )
+        note("The first column has no name and numbers the rows; it was skipped.")
+    return {name: column for name, column in zip(names, cells, strict=True) if name}
