@@ -1,0 +1,1 @@
+"""Neural generators. They need torch to fit, and only NumPy to sample."""

@@ -1,0 +1,151 @@
+"""PATE-GAN (Jordon, Yoon and van der Schaar 2019)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skpriv.base.validation import check_integer
+from skpriv.dp.budget import Budget
+from skpriv.synthesize.neural.private_gan import N_CRITIC_UNITS, Forger, PrivateGAN
+from skpriv.synthesize.neural.teachers import Teachers
+from skpriv.synthesize.neural.training import Tensor, default_updates
+from skpriv.table.encoded import EncodedTable
+
+_MAX_UPDATES = 400
+_STUDENT_PACE = 3.0
+_TYPICAL_MARGIN = 0.05
+_CLEAR_SIGNAL = 1000.0
+
+
+class PATEGAN(PrivateGAN):
+    """A GAN with (epsilon, delta)-differential privacy, taught by the noisy votes of teachers.
+
+    Parameters
+    ----------
+    epsilon : float, default=1.0
+        The whole budget, for tables that differ by replacing one row.
+    delta : float, default=1e-5
+        Keep it well below 1 / n.
+    n_teachers : int, optional
+        By default one for each row. The noise does not grow with their number, so the more
+        teachers vote, the clearer the count.
+    marginal_share : float, default=0.4
+        The part of the budget that buys one histogram a column. The votes get the rest.
+    n_updates : int, optional
+        Rounds of votes, each followed by a step of the student and one of the generator. By
+        default 300 for 1,000 rows, and at most 400. The budget is split evenly among them.
+    batch_size : int, default=256
+        Generated rows in a round. The teachers vote on half, and compare with the other half.
+    hidden_layer_sizes : tuple of int, default=(64,)
+        Of the generator.
+    learning_rate : float, default=0.003
+    schema : Schema, optional
+        The public domain. Without one for every column the guarantee does not hold.
+    transform_mode : {"auto", "release", "predict"}, default="auto"
+        See `Sanitizer`.
+    device : str, default="cpu"
+        Where torch trains. Sampling needs neither that device nor torch.
+    verbose : bool, default=False
+        Whether to show a progress bar while training.
+    random_state : int, optional
+        For experiments only: whoever has the seed can subtract the noise.
+
+    Attributes
+    ----------
+    n_updates_ : int
+        The rounds taken.
+    n_teachers_ : int
+
+    Notes
+    -----
+    Two steps read the data. Both add discrete Gaussian noise, and compose in zero-concentrated
+    differential privacy (zCDP), whatever the data and however the teachers agree.
+
+    1. *Marginals.* One histogram a column, on cells set by the schema. Replacing a row changes two
+       counts of each by one. The encoder is made from these alone.
+    2. *Votes.* The rows are dealt to the teachers once, at random. A teacher sees its own rows and
+       generated ones, so replacing a row changes one teacher, and the count of "real" votes on
+       each of q generated rows by at most one. The L2 sensitivity of a round is sqrt(q), and for
+       a cost of rho **every** count gets noise of variance q / (2 rho), charged beforehand.
+
+    The student sees generated rows and noisy counts only, and the generator sees the student.
+    Teachers and student are dropped after the fit.
+
+    Examples
+    --------
+    >>> from skpriv import hospital_discharges_schema, make_hospital_discharges
+    >>> sanitizer = PATEGAN(epsilon=3, n_updates=10, schema=hospital_discharges_schema())
+    >>> release = sanitizer.sanitize(make_hospital_discharges(1000))
+    >>> print(sanitizer.guarantee_)
+    epsilon 3, delta 1e-05 (replace-one neighbours), per row and not per person
+    """
+
+    _concentrated = True
+
+    def __init__(
+        self,
+        epsilon: float = 1.0,
+        delta: float = 1e-5,
+        *,
+        n_teachers: int | None = None,
+        marginal_share: float = 0.4,
+        n_updates: int | None = None,
+        batch_size: int = 256,
+        hidden_layer_sizes: Sequence[int] = (64,),
+        learning_rate: float = 0.003,
+        schema: Any = None,
+        transform_mode: str = "auto",
+        device: Any = "cpu",
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.epsilon = epsilon
+        self.delta = delta
+        self.n_teachers = n_teachers
+        self.marginal_share = marginal_share
+        self.n_updates = n_updates
+        self.batch_size = batch_size
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.learning_rate = learning_rate
+        self.schema = schema
+        self.transform_mode = transform_mode
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _fit_private(self, data: EncodedTable, budget: Budget, rng: np.random.Generator) -> None:
+        n_rows = self.n_rows_
+        n_teachers = n_rows if self.n_teachers is None else self.n_teachers
+        self.n_teachers_ = n_teachers = check_integer("n_teachers", n_teachers)
+        if n_teachers > n_rows:
+            raise ValueError(
+                f"n_teachers={n_teachers} is above the number of rows (n_samples={n_rows}), so "
+                "some would have none."
+            )
+        trainer = self._trainer(min(default_updates(n_rows, 300), _MAX_UPDATES), rng)
+        encoder = self._buy_encoder(data, budget)
+        signal = n_teachers / budget.noise_scale(budget.remaining, cells_changed=1)
+        forger = Forger(trainer, encoder, min(1.0, signal / _CLEAR_SIGNAL))
+        teachers = Teachers(encoder.encode(data.columns), forger.layout, n_teachers, rng)
+
+        n_queries, share = trainer.batch_size // 2, budget.remaining / trainer.n_updates
+        student = trainer.network([encoder.width, 2 * N_CRITIC_UNITS], output_scale=0.1)
+        optimizer = trainer.adam(student, _STUDENT_PACE)
+
+        def verdict(rows: Tensor) -> Tensor:
+            # A difference of squares, like the teachers' rule, is quick to learn from few votes.
+            likely, unlikely = (rows @ student[0] + student[1]).square().chunk(2, dim=1)
+            return (likely - unlikely).mean(dim=1)
+
+        def teach(fake: Tensor) -> None:
+            queries, rivals = np.split(fake.cpu().numpy(), [n_queries])
+            votes = teachers.votes(queries, rivals, rng)
+            noisy = budget.noisy_counts(votes, share, "teacher votes", cells_changed=n_queries)
+            margins = trainer.tensor((noisy - noisy.mean()) / (n_teachers * _TYPICAL_MARGIN))
+            errors = verdict(fake[:n_queries]) - margins
+            trainer.descend(optimizer, (errors - errors.mean()).square().mean())
+
+        self._model = forger.train(teach, verdict, n_rows)
