@@ -1,0 +1,1 @@
+"""Graphical models fitted to noisy cross tables, as `MST` and `AIM` need."""

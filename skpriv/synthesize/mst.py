@@ -1,0 +1,118 @@
+"""MST (McKenna, Miklau and Sheldon 2021)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from skpriv.dp.budget import Budget
+from skpriv.synthesize.graphical.base import MarginalSynthesizer, count, measure
+from skpriv.synthesize.graphical.estimation import GraphicalModel
+from skpriv.synthesize.graphical.junction_tree import ColumnSet
+
+_MAX_PAIR_CELLS = 100_000
+
+
+class MST(MarginalSynthesizer):
+    """A tree of pairwise relations, with (epsilon, delta)-differential privacy.
+
+    Parameters
+    ----------
+    epsilon : float, default=1.0
+    delta : float, default=1e-9
+        The whole budget. Keep `delta` well below one over the number of rows.
+    neighbours : {"replace_one", "add_remove"}, default="replace_one"
+        Which tables the guarantee makes hard to tell apart. The second is the paper's and the
+        weaker at one epsilon; under it the row count is private, and is paid for.
+    n_bins : int, default=8
+        The most bins for a numeric column. Their edges are paid for.
+    schema : Schema, optional
+        The public domain. Without one for every column the guarantee does not hold.
+    transform_mode : {"auto", "release", "predict"}, default="auto"
+        See `Sanitizer`.
+    random_state : int, optional
+        For experiments only: whoever has the seed can subtract the noise.
+
+    Attributes
+    ----------
+    marginals_ : list of tuple
+        The pairs of columns that were measured, in the order chosen.
+
+    Notes
+    -----
+    Adding or removing a row changes c = 1 count of any cross table by one; replacing a row
+    changes c = 2. Three steps read the data, each for a third of the rho of zero-concentrated
+    privacy that `epsilon` and `delta` allow.
+
+    1. *Histograms.* One a column; a wide numeric column's is on a grid set by its public bounds.
+       The L2 sensitivity is sqrt(c), so for a cost of r **every** cell gets discrete Gaussian noise
+       of variance c / 2r. Bins, and the merging of rare values, follow from the noisy counts.
+    2. *The tree.* Kruskal's algorithm, with each edge picked by the exponential mechanism. A
+       pair's score is the L1 distance between its counts and the product of its noisy histograms.
+       That product and the candidates are fixed by earlier answers, so a score moves by at most c.
+    3. *Cross tables.* One for each edge, with noise as in the first step.
+
+    Examples
+    --------
+    >>> from skpriv import hospital_discharges_schema, make_hospital_discharges
+    >>> sanitizer = MST(epsilon=1, schema=hospital_discharges_schema())
+    >>> release = sanitizer.sanitize(make_hospital_discharges(2000))
+    >>> print(sanitizer.guarantee_)
+    epsilon 1, delta 1e-09 (replace-one neighbours), per row and not per person
+    >>> len(sanitizer.marginals_)
+    11
+    """
+
+    def __init__(
+        self,
+        epsilon: float = 1.0,
+        *,
+        delta: float = 1e-9,
+        neighbours: str = "replace_one",
+        n_bins: int = 8,
+        schema: Any = None,
+        transform_mode: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.epsilon = epsilon
+        self.delta = delta
+        self.neighbours = neighbours
+        self.n_bins = n_bins
+        self.schema = schema
+        self.transform_mode = transform_mode
+        self.random_state = random_state
+
+    def _measure_relations(
+        self,
+        codes: Sequence[np.ndarray],
+        model: GraphicalModel,
+        budget: Budget,
+        rng: np.random.Generator,
+    ) -> list[ColumnSet]:
+        sizes, n_columns = model.sizes, len(codes)
+        histograms = [model.counts((column,)) for column in range(n_columns)]
+        pairs = [
+            (a, b)
+            for a, b in combinations(range(n_columns), 2)
+            if sizes[a] * sizes[b] <= _MAX_PAIR_CELLS
+        ]
+        scores = np.zeros(len(pairs))
+        for position, (a, b) in enumerate(pairs):
+            independent = np.outer(histograms[a], histograms[b]).ravel() / model.n_rows
+            scores[position] = np.abs(count(codes, sizes, (a, b)) - independent).sum()
+
+        share = budget.remaining / 2 / (n_columns - 1)
+        first, second = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+        component, edges = np.arange(n_columns), []
+        while len(joining := np.flatnonzero(component[first] != component[second])):
+            chosen = budget.choose(scores[joining], budget.cells_changed, share, "structure")
+            a, b = pairs[joining[chosen]]
+            component[component == component[b]] = component[a]
+            edges.append((a, b))
+
+        share = budget.remaining / max(1, len(edges))
+        model.add([measure(count(codes, sizes, edge), edge, budget, share) for edge in edges])
+        return list(edges)
