@@ -1,0 +1,141 @@
+"""Sequential trees, as in synthpop (Nowok, Raab and Dibben 2016)."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skpriv.base.synthesizer import Synthesizer
+from skpriv.base.validation import check_integer
+from skpriv.synthesize.sequential.smoothing import MIN_ROWS_IN_A_BIN, smoothing_bins
+from skpriv.synthesize.sequential.tree import grow_tree
+from skpriv.table.binning import Bins, Discretizer
+from skpriv.table.codec import ColumnCodec
+from skpriv.table.encoded import Codes, EncodedTable, Range
+from skpriv.table.frames import find_columns
+from skpriv.table.schema import Categorical
+from skpriv.table.values import from_ticks
+
+
+class CART(Synthesizer):
+    """Draws each column from the leaf of a decision tree on the columns before it.
+
+    It has no formal guarantee. Small leaves come close to copying rows, so test its release.
+
+    Parameters
+    ----------
+    min_samples_leaf : int, default=10
+        The fewest real rows in a leaf. More means less risk and less detail.
+    max_depth : int, optional
+        The most splits from root to leaf.
+    n_bins : int, default=100
+        About how many bins a numeric column is smoothed over. Fewer means more smoothing.
+    order : list of columns, optional
+        The columns to draw first, in this order. The others follow as they stand in the table.
+    schema : Schema, optional
+        Kinds and domains. What it leaves out is read from the data.
+    transform_mode : {"auto", "release", "predict"}, default="auto"
+        See `Sanitizer`.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    order_ : list
+        The columns, in the order of sampling.
+
+    Notes
+    -----
+    A leaf holds counts of narrow bins, not numbers. Each bin has at least five real rows, its edges
+    lie between real values, and a value is drawn uniformly within it. A value shared by 1% of the
+    rows (and at least five) has a bin to itself, and stays exact. The range ends short of the four
+    most extreme rows on each side, and a column with under five numbers is released as missing.
+    Categories are not smoothed: a rare one can appear in the release.
+
+    Examples
+    --------
+    >>> from skpriv import make_hospital_discharges
+    >>> real = make_hospital_discharges(500, random_state=0)
+    >>> release = CART(random_state=0).sanitize(real)
+    >>> bool(release["total_charges"].max() < real["total_charges"].max())
+    True
+    """
+
+    def __init__(
+        self,
+        min_samples_leaf: int = 10,
+        *,
+        max_depth: int | None = None,
+        n_bins: int = 100,
+        order: Sequence[Hashable] | None = None,
+        schema: Any = None,
+        transform_mode: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.n_bins = n_bins
+        self.order = order
+        self.schema = schema
+        self.transform_mode = transform_mode
+        self.random_state = random_state
+
+    def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
+        min_rows = check_integer("min_samples_leaf", self.min_samples_leaf)
+        max_depth = None if self.max_depth is None else check_integer("max_depth", self.max_depth)
+        n_bins = check_integer("n_bins", self.n_bins)
+        if data.n_rows < MIN_ROWS_IN_A_BIN:
+            raise ValueError(
+                f"CART needs {MIN_ROWS_IN_A_BIN} rows to smooth over, but n_samples={data.n_rows}."
+            )
+        names = [column.name for column in self._codec.columns]
+        first = [] if self.order is None else find_columns(self.order, names, "column in order")
+        self.order_ = [*first, *(name for name in names if name not in first)]
+        self._positions = tuple(names.index(name) for name in self.order_)
+
+        binned = self._smooth(data, n_bins, rng)
+        codes, sizes, domain = (
+            [each[position] for position in self._positions]
+            for each in (binned, self._bins.sizes, data.domain)
+        )
+        self._trees = tuple(
+            grow_tree(codes[:end], sizes[:end], domain[:end], min_rows, max_depth, rng)
+            for end in range(1, len(codes) + 1)
+        )
+
+    def _smooth(
+        self, data: EncodedTable, n_bins: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Bin the numeric columns, and make the codec forget their real extremes."""
+        parts: list[Bins | Codes] = []
+        columns, codecs = list(data.columns), list(self._codec.columns)
+        for position, attribute in enumerate(data.domain):
+            if isinstance(attribute, Codes):
+                parts.append(attribute)
+                continue
+            if np.count_nonzero(~np.isnan(columns[position])) < MIN_ROWS_IN_A_BIN:
+                columns[position] = np.full(data.n_rows, np.nan)
+                bins = Bins.from_cuts(replace(attribute, lower=0.0, upper=0.0), np.empty(0))
+            else:
+                bins = smoothing_bins(columns[position], attribute, n_bins, rng)
+            parts.append(bins)
+            codecs[position] = _within(codecs[position], bins.domain)
+        self._bins = Discretizer(tuple(parts))
+        self._codec = replace(self._codec, columns=tuple(codecs))
+        return self._bins.encode(columns)
+
+    def _sample(self, n_rows: int, rng: np.random.Generator) -> list[np.ndarray]:
+        drawn: list[np.ndarray] = []
+        for tree in self._trees:
+            drawn.append(tree.draw(drawn, n_rows, rng))
+        return self._bins.decode([drawn[i] for i in np.argsort(self._positions)], rng)
+
+
+def _within(codec: ColumnCodec, domain: Range) -> ColumnCodec:
+    """Replace bounds that were read from the data by those of `domain`."""
+    if isinstance(codec.spec, Categorical) or not codec.spec.from_data:
+        return codec
+    lower, upper = from_ticks(np.array([domain.lower, domain.upper]), codec.spec).tolist()
+    return replace(codec, spec=replace(codec.spec, lower=lower, upper=upper))

@@ -1,0 +1,1 @@
+"""The parts of `CART`: smoothing of numbers, and trees as plain arrays."""

@@ -1,0 +1,133 @@
+"""A decision tree whose leaves hold histograms, as plain arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from skpriv.table.encoded import Attribute, Codes, code_dtype, cross_table
+
+_LEAF = -1
+_MAX_CLASSES = 32
+_MAX_ROWS_TO_GROW_ON = 100_000
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One column given the earlier ones.
+
+    Node ``i`` sends a row to ``children[i, 1]`` if the rank of its code in column ``columns[i]``,
+    as `ranks` has it, is above ``thresholds[i]``, and else to ``children[i, 0]``. A leaf's histogram
+    is ``codes`` and ``counts`` from ``starts[i]`` to ``starts[i + 1]``.
+    """
+
+    ranks: tuple[np.ndarray, ...]
+    columns: np.ndarray
+    thresholds: np.ndarray
+    children: np.ndarray
+    starts: np.ndarray
+    codes: np.ndarray
+    counts: np.ndarray
+
+    def leaves(self, earlier: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
+        """Return the leaf of each row, given the codes of the `earlier` columns."""
+        nodes = np.zeros(n_rows, dtype=np.intp)
+        if self.children[0, 0] == _LEAF:
+            return nodes
+        ranked = np.array([r[codes] for r, codes in zip(self.ranks, earlier, strict=True)])
+        rows = np.arange(n_rows)
+        while len(rows):
+            at = nodes[rows]
+            goes_right = ranked[self.columns[at], rows] > self.thresholds[at]
+            nodes[rows] = at = self.children[at, goes_right.astype(np.intp)]
+            rows = rows[self.children[at, 0] != _LEAF]
+        return nodes
+
+    def draw(
+        self, earlier: Sequence[np.ndarray], n_rows: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        leaves = self.leaves(earlier, n_rows)
+        before = np.r_[0, np.cumsum(self.counts)]
+        picks = rng.integers(before[self.starts[leaves]], before[self.starts[leaves + 1]])
+        return self.codes[np.searchsorted(before, picks, "right") - 1]
+
+
+def grow_tree(
+    codes: Sequence[np.ndarray],
+    sizes: Sequence[int],
+    domain: Sequence[Attribute],
+    min_samples_leaf: int,
+    max_depth: int | None,
+    rng: np.random.Generator,
+) -> Tree:
+    """Model the last column of `codes` on those before it."""
+    *earlier, column = codes
+    n_rows, empty = len(column), np.zeros(0, dtype=np.int64)
+    tree = Tree((), empty, empty, np.full((1, 2), _LEAF), empty, empty, empty)
+    if earlier and sizes[-1] > 1:
+        rows = rng.permutation(n_rows)[:_MAX_ROWS_TO_GROW_ON]
+        classes, outcomes = _outcomes(column, sizes[-1], domain[-1])
+        ranks = tuple(
+            _ranks(earlier[i], sizes[i], domain[i], classes, outcomes) for i in range(len(earlier))
+        )
+        features = np.array([r[c[rows]] for r, c in zip(ranks, earlier, strict=True)], np.float32)
+        is_category = isinstance(domain[-1], Codes)
+        grower = (DecisionTreeClassifier if is_category else DecisionTreeRegressor)(
+            min_samples_leaf=min_samples_leaf,
+            max_depth=max_depth,
+            random_state=int(rng.integers(2**31)),
+        )
+        nodes = grower.fit(
+            features.T, classes[rows] if is_category else outcomes[classes[rows]]
+        ).tree_
+        tree = replace(
+            tree,
+            ranks=ranks,
+            columns=nodes.feature.astype(np.int32),
+            thresholds=np.floor(nodes.threshold).astype(np.int32),
+            children=np.column_stack([nodes.children_left, nodes.children_right]).astype(np.int32),
+        )
+    entries = tree.leaves(earlier, n_rows), column.astype(np.intp)
+    histograms = csr_array((np.ones(n_rows, np.int32), entries), (len(tree.children), sizes[-1]))
+    histograms.sum_duplicates()
+    found = histograms.indices.astype(code_dtype(sizes[-1]))
+    return replace(tree, starts=histograms.indptr, codes=found, counts=histograms.data)
+
+
+def _outcomes(column: np.ndarray, size: int, attribute: Attribute) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's class, and for each class the vector that splits should tell apart.
+
+    A number's vector is its mid-rank, so that outliers do not steer the tree, and whether it is
+    missing. A category's is an indicator, with the least frequent ones taken together.
+    """
+    counts = np.bincount(column, minlength=size)
+    if isinstance(attribute, Codes):
+        classes = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _MAX_CLASSES - 1)
+        return classes[column], np.eye(min(size, _MAX_CLASSES))
+    outcomes = ((np.cumsum(counts) - counts / 2) / len(column))[:, None]
+    if attribute.nullable:
+        outcomes = np.column_stack([outcomes, np.arange(size) == size - 1])
+    return column, outcomes
+
+
+def _ranks(
+    codes: np.ndarray, size: int, attribute: Attribute, classes: np.ndarray, outcomes: np.ndarray
+) -> np.ndarray:
+    """Put unordered categories in an order that thresholds can split well.
+
+    It is that of their mean outcome along its first principal component (Coppersmith, Hong and
+    Hosking 1999).
+    """
+    if not isinstance(attribute, Codes) or attribute.ordered:
+        return np.arange(size, dtype=code_dtype(size))
+    table = cross_table([codes, classes], [size, len(outcomes)])
+    n_rows = table.sum(axis=1, keepdims=True)
+    sums = table @ outcomes
+    excess = sums - n_rows * sums.sum(axis=0) / len(codes)
+    means = excess / np.maximum(n_rows, 1)
+    component = np.linalg.eigh(means.T @ excess)[1][:, -1]
+    return np.argsort(np.argsort(means @ component, kind="stable")).astype(code_dtype(size))
