@@ -64,6 +64,8 @@ from .preprocessing.table_encoder import TableEncoder as TableEncoder
 from .report.html import write_report as write_report
 from .storage.archive import load as load
 from .storage.archive import save as save
+from .storage.tables import read_table as read_table
+from .storage.tables import write_table as write_table
 from .synthesize.aim import AIM as AIM
 from .synthesize.bay_net import BayNet as BayNet
 from .synthesize.cart import CART as CART

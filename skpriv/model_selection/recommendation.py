@@ -85,7 +85,7 @@ class Recommendation:
         unchanged = ", ".join(map(str, self.unchanged_columns)) or "none"
         lines.append(f"  columns left unchanged: {unchanged}")
         lines.append(
-            f"Each fit had {self.n_rows_fitted:,} of the {self.n_rows:,} rows, and a low risk means "
+            f"Each fit had {self.n_rows_fitted:,} of the {self.n_rows:,} rows. A low risk means "
             "only that these attacks found little. Audit the release before you publish it."
         )
         return lines

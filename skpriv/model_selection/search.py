@@ -122,7 +122,7 @@ def sweep(
         isinstance(g["sanitizer"][0], PrivateSynthesizer) for g in grid
     ):
         warnings.warn(
-            f"No public domain is declared for {codec.read_from_data}, so every epsilon is nominal.",
+            f"No public domain is declared for {codec.read_from_data}: each epsilon is nominal.",
             PrivacyLeakWarning,
             stacklevel=2,
         )
@@ -183,7 +183,7 @@ def _rows_to_use(
         table = table.take(np.random.default_rng(seed).choice(len(table), max_rows, replace=False))
     if len(table) < MIN_ROWS_PER_FOLD * cv:
         raise ValueError(
-            f"A sweep with {cv} folds needs at least {MIN_ROWS_PER_FOLD * cv} rows, not {len(table)}."
+            f"With {cv} folds a sweep needs {MIN_ROWS_PER_FOLD * cv} rows, not {len(table)}."
         )
     return table.reset_index(drop=True)
 

@@ -272,7 +272,7 @@ def _in_dtype(categories: Sequence[Any], column: pd.Series) -> list[Any]:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         dtype = dtype.categories.dtype
-    if dtype.kind in "iufb":
+    if dtype.kind in "iufb" and len(categories):
         keys = [key for key in map(match_key, categories) if isinstance(key, int | float)]
         categories = [key for key in keys if dtype.kind == "f" or key == int(key)]
         if not categories:

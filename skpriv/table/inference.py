@@ -38,6 +38,8 @@ def infer_spec(column: pd.Series, *, is_target: bool = False, is_named: bool = F
 
     A target, or a column that the user `is_named` for a role, is never taken for an identifier.
     """
+    if column.isna().all():
+        return Categorical([], nullable=True, from_data=True)
     may_identify = not (is_target or is_named)
     kind = kind_of(column)
     if kind == "datetime":
