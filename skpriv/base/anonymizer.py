@@ -13,21 +13,19 @@ import pandas as pd
 from skpriv.base.guarantee import REAL_LABELS, Guarantee
 from skpriv.base.matching import rows_for_labels
 from skpriv.base.sanitizer import Sanitizer
-from skpriv.base.validation import check_integer
+from skpriv.base.validation import check_choice, check_integer, check_positive, check_share
 from skpriv.exceptions import EmptyReleaseError
+from skpriv.table.cells import Labels, attach_meanings
 from skpriv.table.classes import class_numbers
-from skpriv.table.codec import TableCodec
-from skpriv.table.encoded import EncodedTable, Range
+from skpriv.table.codec import ColumnCodec, TableCodec
+from skpriv.table.criteria import Criteria
+from skpriv.table.diversity import DIVERSITY_KINDS, Sensitive, Tally
+from skpriv.table.encoded import UNSEEN, EncodedTable, Range
 from skpriv.table.frames import find_columns
+from skpriv.table.schema import Categorical
 from skpriv.table.values import clip_column
 
-
-@dataclass(frozen=True)
-class Labels:
-    """A column turned into text: row i reads ``texts[codes[i]]``, and None is missing."""
-
-    codes: np.ndarray
-    texts: Sequence[str | None]
+__all__ = ["Anonymizer", "Cap", "Exact", "Labels", "Recoding"]
 
 
 @dataclass(frozen=True)
@@ -38,24 +36,54 @@ class Cap:
     upper: float | None
 
 
-Recoding = Mapping[int, Labels | Cap]
+@dataclass(frozen=True)
+class Exact:
+    """A column that keeps its dtype, with no finer detail than its codes or ticks have."""
+
+
+Recoding = Mapping[int, Labels | Cap | Exact]
 
 
 class Anonymizer(Sanitizer):
     """Base class of anonymizers. A subclass writes `_fit` and `_recode`, on arrays.
 
-    This class suppresses the rows left in classes smaller than `k`, and recounts the release.
+    This class suppresses the rows left in classes that fail `k`, `l` or `t`, and recounts the
+    release. A subclass takes whichever of these parameters it supports.
+
+    Parameters
+    ----------
+    k : int
+        The fewest rows that may share their quasi-identifiers. Missing is a value of its own.
+    quasi_identifiers : list of column names, optional
+        What an attacker is assumed to know. By default, every column of ``X`` but `sensitive`.
+    sensitive : column name or list of them, optional
+        What `l` and `t` protect, each column by itself. The target is named by ``y.name``.
+    l : number, optional
+        The diversity that every class must have. See `l_diversity`.
+    l_kind : {"distinct", "entropy", "recursive"}, default="distinct"
+    c : float, default=3.0
+        The constant of recursive diversity.
+    t : float, optional
+        How far a class's sensitive values may be from the whole table's. See `t_closeness`.
+    max_suppression : float
+        The largest share of the fitted rows that may be left out.
 
     Attributes
     ----------
-    quasi_identifiers_ : list
-        The columns that `k` speaks of.
+    quasi_identifiers_, sensitive_ : list
+        The columns that `k`, and `l` and `t`, speak of.
     n_suppressed_ : int
         How many of the fitted rows are not in the release.
     """
 
     k: int = 5
     quasi_identifiers: Any = None
+    sensitive: Any = None
+    l: float | None = None
+    l_kind: str = "distinct"
+    c: float = 3.0
+    t: float | None = None
+    max_suppression: float = 1.0
 
     @abstractmethod
     def _fit(self, data: EncodedTable, quasi: Sequence[int], rng: np.random.Generator) -> None:
@@ -69,71 +97,160 @@ class Anonymizer(Sanitizer):
         """Mark rows to suppress whatever the size of their class."""
         return np.zeros(data.n_rows, dtype=bool)
 
+    def _meanings(self) -> Mapping[Hashable, Mapping[str, Sequence[Any]]]:
+        """Say, by column name, which values each named label stands for. This is published."""
+        return {}
+
     def _fit_table(self, table: pd.DataFrame, rng: np.random.Generator) -> Guarantee:
-        if check_integer("k", self.k) > len(table):
-            raise ValueError(
-                f"k={self.k} is above the number of rows (n_samples={len(table)}), so no class "
-                "can be that large."
-            )
-        named: list[Hashable] = []
-        if self.quasi_identifiers is not None:
-            named = find_columns(self.quasi_identifiers, table.columns, "quasi-identifier")
-            if not named:
-                raise ValueError("quasi_identifiers is empty. Leave it out to use every column.")
+        self._check_criteria(len(table))
+        named = self._find_roles(table)
         self._codec = TableCodec.fit(
-            table, self._declared_schema(), policy="observed", target=self._target, named=named
+            table,
+            self._declared_schema(),
+            policy="observed",
+            target=self._target,
+            named=[*named, *self.sensitive_],
         )
+        others = (self._target, *self.sensitive_)
         self.quasi_identifiers_ = named or [
-            column.name for column in self._codec.columns if column.name != self._target
+            column.name for column in self._codec.columns if column.name not in others
         ]
+        if not self.quasi_identifiers_:
+            raise ValueError("Every column is sensitive, so none is left as a quasi-identifier.")
         data = self._codec.encode(table)
         self._fit(data, [self._codec.position(name) for name in self.quasi_identifiers_], rng)
         release, kept = self._anonymize(table, data)
         self._private.release, self._private.kept = release, kept
         self.n_suppressed_ = len(table) - len(release)
+        if self.n_suppressed_ > self._suppression_limit(len(table)):
+            raise RuntimeError(f"{type(self).__name__} passed max_suppression. This is a bug.")
         return self._recount(release)
+
+    def _check_criteria(self, n_rows: int) -> None:
+        if check_integer("k", self.k) > n_rows:
+            raise ValueError(
+                f"k={self.k} is above the number of rows (n_samples={n_rows}), so no class "
+                "can be that large."
+            )
+        check_choice("l_kind", self.l_kind, DIVERSITY_KINDS)
+        check_positive("c", self.c)
+        check_share("max_suppression", self.max_suppression)
+        if self.l is not None and (self.l_kind != "entropy" or check_positive("l", self.l) < 1):
+            check_integer("l", self.l)
+        if self.t is not None:
+            check_share("t", self.t)
+
+    def _find_roles(self, table: pd.DataFrame) -> list[Hashable]:
+        """Set `sensitive_`, and return the quasi-identifiers that the user named."""
+        named: list[Hashable] = []
+        if self.quasi_identifiers is not None:
+            named = find_columns(self.quasi_identifiers, table.columns, "quasi-identifier")
+            if not named:
+                raise ValueError("quasi_identifiers is empty. Leave it out to use every column.")
+        sensitive = [] if self.sensitive is None else self.sensitive
+        self.sensitive_ = find_columns(sensitive, table.columns, "sensitive column")
+        if not self.sensitive_ and (self.l is not None or self.t is not None):
+            raise ValueError("l and t protect a sensitive column. Name it, with sensitive=.")
+        for name in self.sensitive_:
+            if name in named:
+                raise ValueError(f"Column {name!r} is both sensitive and a quasi-identifier.")
+            if self.l is not None and (n_values := class_numbers(table, [name]).max() + 1) < self.l:
+                raise ValueError(
+                    f"l={self.l} is above the {n_values} distinct values of column {name!r}, so "
+                    "no class can be that diverse."
+                )
+        return named
+
+    def _suppression_limit(self, n_rows: int) -> int:
+        """Return how many rows may be left out. One must remain."""
+        return min(int(round(self.max_suppression * n_rows, 6)), n_rows - 1)
+
+    def _criteria(self, table: pd.DataFrame | None = None) -> Criteria:
+        """Return the criteria for the rows of `table`, or for those being fitted."""
+        table = self._private.seed if table is None else table
+        is_asked = self.l is not None or self.t is not None
+        sensitive = tuple(self._sensitive_in(table).values()) if is_asked else ()
+        return Criteria(self.k, self.l, self.l_kind, self.c, self.t, sensitive)
+
+    def _sensitive_in(self, table: Any) -> dict[Hashable, Sensitive]:
+        columns = {}
+        for name in self.sensitive_:
+            if name in table.columns:
+                spec = self._codec.columns[self._codec.position(name)].spec
+                has_no_order = isinstance(spec, Categorical) and not spec.ordered
+                columns[name] = Sensitive.of(table[name], False if has_no_order else None)
+        return columns
+
+    def _out_of_reach(self) -> EmptyReleaseError:
+        """Return the error for a table that fails even as one class, which only l can cause."""
+        return EmptyReleaseError(
+            f"No release has {self.l_kind} l={self.l}: the values of {self.sensitive_} are too "
+            "uneven even in the whole table. Lower l, or use l_kind='distinct'."
+        )
+
+    def _changes(self, table: pd.DataFrame, data: EncodedTable) -> Recoding:
+        """Call `_recode`. A recoding that needs the values behind the codes overrides this."""
+        return self._recode(data)
 
     def _apply(self, table: pd.DataFrame, data: EncodedTable) -> pd.DataFrame:
         recoded = self._codec.hide_identifiers(table)
-        for position, change in self._recode(data).items():
+        for position, change in self._changes(table, data).items():
             codec = self._codec.columns[position]
+            column = table[codec.name]
             if isinstance(change, Labels):
-                recoded[codec.name] = pd.Series(change.texts).array.take(change.codes)
+                recoded[codec.name] = change.as_array()
+            elif isinstance(change, Exact):
+                recoded[codec.name] = _as_encoded(column, codec, data.columns[position]).array
             else:
                 spec: Any = codec.spec
-                capped = clip_column(table[codec.name], spec, change.lower, change.upper)
-                recoded[codec.name] = capped.array
+                recoded[codec.name] = clip_column(column, spec, change.lower, change.upper).array
         return recoded
 
     def _anonymize(
         self, table: pd.DataFrame, data: EncodedTable
     ) -> tuple[pd.DataFrame, np.ndarray]:
         recoded = self._apply(table, data)
-        classes = class_numbers(recoded, self._quasi_in(recoded))
         kept = ~self._withhold(data)
-        kept &= np.bincount(classes[kept], minlength=classes.max() + 1)[classes] >= self.k
+        if len(rows := np.flatnonzero(kept)):
+            classes = pd.factorize(class_numbers(recoded, self._quasi_in(recoded))[rows])[0]
+            kept[rows] = self._criteria(recoded).take(rows).releasable(classes)[classes]
         if not kept.any():
+            asked = {"l": self.l, "t": self.t}
+            more = "".join(f" and meet {n}={v}" for n, v in asked.items() if v is not None)
             raise EmptyReleaseError(
                 f"The release is empty: no {self.k} of the {len(table)} rows share their values "
-                f"of {self.quasi_identifiers_}. Lower k, or name fewer quasi-identifiers."
+                f"of {self.quasi_identifiers_}{more}. Lower k, or name fewer quasi-identifiers."
             )
         release = self._renumber(recoded[kept].copy())
         for name, dtype in release.dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype):
                 release[name] = release[name].cat.remove_unused_categories()
+        attach_meanings(release, self._meanings())
         return release, kept
 
     def _quasi_in(self, table: pd.DataFrame) -> list[Hashable]:
         return [name for name in self.quasi_identifiers_ if name in table.columns]
 
     def _recount(self, release: pd.DataFrame) -> Guarantee:
-        """Measure the release with pandas, apart from the code that made it."""
-        quasi = self._quasi_in(release)
+        """Measure the release, grouped by pandas, apart from the code that made it."""
+        quasi, sensitive = self._quasi_in(release), self._sensitive_in(release)
         keys = [release[name] for name in quasi]
-        k = int(release.groupby(keys, dropna=False, observed=True, sort=False).size().min())
-        if k < self.k:
-            raise RuntimeError(f"{type(self).__name__} made a class of {k} rows. This is a bug.")
-        return Guarantee(k=k, quasi_identifiers=tuple(quasi))
+        groups = release.groupby(keys, dropna=False, observed=True, sort=False)
+        classes = pd.factorize(groups.ngroup())[0]
+        k, l, t = int(np.bincount(classes).min()), None, None
+        tallies = [Tally(classes, column) for column in sensitive.values()]
+        if tallies and (self.l is not None or self.t is None):
+            l = min(tally.diversity(self.l_kind, self.c).min().item() for tally in tallies)
+        if tallies and (self.t is not None or self.l is None):
+            t = max(tally.distance().max().item() for tally in tallies)
+        found = Guarantee(k=k, l=l, t=t, quasi_identifiers=tuple(quasi), sensitive=tuple(sensitive))
+        too_far = t is not None and self.t is not None and t > self.t
+        if k < self.k or (l is not None and l < (self.l or 0)) or too_far:
+            raise RuntimeError(f"{type(self).__name__} reached only {found.claim}. This is a bug.")
+        for name in sensitive:
+            if l is not None and release[name].isna().any():
+                found = found.noting(f"Missing counts as one of the l values of {name!r}.")
+        return found
 
     def _release(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         release, _ = self._anonymize(table, self._codec.encode(table))
@@ -155,3 +272,11 @@ class Anonymizer(Sanitizer):
     def _with_real_labels(self, guarantee: Guarantee) -> Guarantee:
         is_covered = self._target in (*guarantee.quasi_identifiers, *guarantee.sensitive)
         return replace(guarantee.noting(REAL_LABELS), holds=guarantee.holds and not is_covered)
+
+
+def _as_encoded(column: pd.Series, codec: ColumnCodec, encoded: np.ndarray) -> pd.Series:
+    """Make values equal that share a code or a tick, as a declared precision may have them do."""
+    has_unseen = isinstance(codec.spec, Categorical) and (encoded == UNSEEN).any()
+    if has_unseen or column.nunique(dropna=False) <= len(pd.unique(encoded)):
+        return column
+    return replace(codec, dtype=column.dtype).decode(encoded)

@@ -6,14 +6,15 @@ import csv
 import io
 import json
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skpriv.table.schema import Numeric, Ranged
+from skpriv.table.codec import ColumnCodec
+from skpriv.table.schema import Categorical, Numeric, Ranged
 from skpriv.table.values import from_ticks
 
 ANY = "*"
@@ -57,6 +58,26 @@ class Cell:
         return self.holds == Band(None, None)
 
 
+@dataclass(frozen=True)
+class Labels:
+    """A column turned into text: row i reads ``texts[codes[i]]``, and None is missing."""
+
+    codes: np.ndarray
+    texts: Sequence[str | None]
+
+    @classmethod
+    def of(cls, texts: Sequence[str | None]) -> Labels:
+        """Give equal texts one code."""
+        numbers = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+        return cls(np.array([numbers[text] for text in texts], dtype=np.int64), list(numbers))
+
+    def take(self, rows: np.ndarray) -> Labels:
+        return Labels(self.codes[rows], self.texts)
+
+    def as_array(self) -> Any:
+        return pd.Series(self.texts).array.take(self.codes)
+
+
 def value_labels(ticks: np.ndarray, spec: Ranged) -> list[str]:
     """Write ticks as people read them, without losing precision."""
     values = from_ticks(np.asarray(ticks, dtype=np.float64), spec).tolist()
@@ -70,6 +91,15 @@ def band_labels(low: np.ndarray, high: np.ndarray, spec: Ranged, *, closed: bool
     end = "]" if closed else ")"
     ends = zip(value_labels(low, spec), value_labels(high, spec), strict=True)
     return [f"[{first}, {last}{end}" for first, last in ends]
+
+
+def encoded_labels(values: np.ndarray, codec: ColumnCodec) -> list[str | None]:
+    """Write a column's codes or ticks as text, with None for missing."""
+    if isinstance(codec.spec, Categorical):
+        texts = [*map(str, codec.categories), None]
+        return [texts[code] for code in values.astype(np.int64).tolist()]
+    written = zip(value_labels(values, codec.spec), np.isnan(values).tolist(), strict=True)
+    return [None if is_missing else text for text, is_missing in written]
 
 
 def set_label(values: Iterable[Any]) -> str:
@@ -117,15 +147,18 @@ def attach_meanings(
 ) -> None:
     """Record in ``release.attrs`` which values each named label, such as "Europe", stands for.
 
-    As one JSON text it costs pandas nothing to copy, and survives a Parquet file.
+    Only labels that occur in `release` are recorded. As one JSON text this costs pandas nothing
+    to copy, and survives a Parquet file.
     """
-    plain = {
-        str(name): {
-            label: [None if pd.isna(value) else str(value) for value in values]
-            for label, values in labels.items()
-        }
-        for name, labels in meanings.items()
-    }
+    plain = json.loads(release.attrs.get(_MEANINGS, "{}"))
+    for name, labels in meanings.items():
+        if labels and name in release.columns:
+            shown = set(map(str, release[name].unique()))
+            plain[str(name)] = {
+                label: [None if pd.isna(value) else str(value) for value in values]
+                for label, values in labels.items()
+                if label in shown
+            }
     if plain:
         release.attrs[_MEANINGS] = json.dumps(plain)
 

@@ -1,0 +1,75 @@
+"""One cell for each class, from its distinct values.
+
+Each function takes the encoded values of all classes in one array, and where each class starts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from skpriv.table.cells import ANY, OR_MISSING, Labels, encoded_labels, set_label, value_labels
+from skpriv.table.classes import number_rows
+from skpriv.table.codec import ColumnCodec
+from skpriv.table.schema import Ranged
+
+
+def band_summary(ticks: np.ndarray, starts: np.ndarray, spec: Ranged) -> Labels:
+    """Write the lowest and the highest value."""
+    low, high = np.fmin.reduceat(ticks, starts), np.fmax.reduceat(ticks, starts)
+    has_gap = np.logical_or.reduceat(np.isnan(ticks), starts)
+    positions, ends = pd.factorize(np.r_[low, high])
+    first, last = positions.reshape(2, -1)
+    codes = number_rows([first, last, has_gap], len(starts))
+    rows = np.unique(codes, return_index=True)[1]
+    written = value_labels(ends, spec)
+    cells = zip(first[rows].tolist(), last[rows].tolist(), has_gap[rows].tolist(), strict=True)
+    texts = [
+        None
+        if a < 0
+        else (written[a] if a == b else f"[{written[a]}, {written[b]}]") + OR_MISSING * gap
+        for a, b, gap in cells
+    ]
+    return Labels(codes, texts)
+
+
+def set_summary(codes: np.ndarray, starts: np.ndarray, codec: ColumnCodec) -> Labels:
+    """List the values, or write ``*`` for all of them and a band for a run of numbers."""
+    listed = codes.tolist()
+    numbers: dict[tuple[int, ...], int] = {}
+    bounds = pairwise([*starts.tolist(), len(listed)])
+    cells = [numbers.setdefault(tuple(listed[a:b]), len(numbers)) for a, b in bounds]
+    categories, n_seen = codec.categories, len(set(listed))
+    is_scale = (
+        getattr(codec.spec, "ordered", False)
+        and all(type(category) in (int, float) for category in categories)
+        and all(a < b for a, b in pairwise(categories))
+    )
+    names = encoded_labels(np.arange(len(categories)), codec)
+
+    def write(members: tuple[int, ...]) -> str | None:
+        shown = [names[code] for code in sorted(members) if code < len(categories)]
+        if not shown or len(members) == 1:
+            return shown[0] if shown else None
+        gap = OR_MISSING * (len(shown) < len(members))
+        if len(shown) > 1 and is_scale:
+            return f"[{shown[0]}, {shown[-1]}]{gap}"
+        return ANY if len(members) == n_seen else set_label(shown) + gap
+
+    return Labels(np.array(cells), [write(members) for members in numbers])
+
+
+def hierarchy_summary(
+    values: np.ndarray, starts: np.ndarray, codec: ColumnCodec, ladder: Sequence[Labels]
+) -> Labels:
+    """Write the lowest label that all the values share. `ladder` labels them at each level."""
+    texts = np.empty(len(starts), dtype=object)
+    for level in reversed(ladder):
+        low, high = (f.reduceat(level.codes, starts) for f in (np.minimum, np.maximum))
+        texts[low == high] = np.array(level.texts, dtype=object)[low[low == high]]
+    is_single = np.diff(starts, append=len(values)) == 1
+    texts[is_single] = encoded_labels(values[starts[is_single]], codec)
+    return Labels.of(texts.tolist())

@@ -1,0 +1,62 @@
+"""Which equivalence classes may be released."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skpriv.table.diversity import Sensitive, Tally
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """k, l and t, with the sensitive columns of the rows to be judged.
+
+    Its methods take each row's class, using every number from 0 up, and return a flag a class.
+    A row stands for `weights` rows, or else for one.
+    """
+
+    k: int
+    l: float | None = None
+    l_kind: str = "distinct"
+    c: float = 3.0
+    t: float | None = None
+    sensitive: tuple[Sensitive, ...] = ()
+
+    def take(self, rows: np.ndarray) -> Criteria:
+        """Judge only some rows. Closeness is still to the whole table."""
+        return replace(self, sensitive=tuple(column.take(rows) for column in self.sensitive))
+
+    def passing(self, classes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Flag the classes that meet every criterion."""
+        passes = np.bincount(classes, weights) >= self.k
+        for column in self.sensitive:
+            tally = Tally(classes, column, weights)
+            if self.l is not None:
+                passes &= tally.diversity(self.l_kind, self.c) >= self.l
+            if self.t is not None:
+                passes &= tally.distance() <= self.t
+        return passes
+
+    def releasable(self, classes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Flag the classes that pass, and still do once the others are suppressed.
+
+        Suppression shifts the distribution that t is measured from, and a reader of the release
+        sees only the shifted one. So a class must be close to both.
+        """
+        kept = self.passing(classes, weights)
+        if self.t is None or not self.sensitive:
+            return kept
+        tallies = [Tally(classes, column, weights) for column in self.sensitive]
+        while kept.any():
+            is_far = np.any([tally.distance(kept) > self.t for tally in tallies], axis=0)
+            if not (kept & is_far).any():
+                break
+            kept &= ~is_far
+        return kept
+
+    def monotone(self) -> Criteria:
+        """Return weaker criteria that no part of a failing class can meet."""
+        sensitive = () if self.l is None else self.sensitive
+        return Criteria(self.k, self.l, sensitive=sensitive)
