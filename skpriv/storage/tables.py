@@ -154,17 +154,16 @@ def _with_text(
     schema: Schema, names: list[Hashable], text: Iterable[Hashable], like: pd.DataFrame | None
 ) -> Schema:
     asked = [text] if isinstance(text, str) else list(text)
-    # Of several files that are read alike, only the first must have every column.
     found = match_names(asked, names)
+    # Of several files that are read alike, only the first must have every column.
     if like is None:
         find_columns([found.get(name, name) for name in asked], names, "text column")
-        alike = []
-    else:
-        alike = [n for n, c in like.items() if kind_of(c) == "category" and c.dtype.kind != "b"]
-    as_text = dict.fromkeys(
-        [*found.values(), *(n for n in alike if n not in schema)], Categorical()
-    )
-    return Schema({**schema, **as_text})
+    alike = [] if like is None else [name for name in text_columns(like) if name not in schema]
+    return Schema({**schema, **dict.fromkeys([*found.values(), *alike], Categorical())})
+
+
+def text_columns(table: pd.DataFrame) -> list[Hashable]:
+    return [n for n, c in table.items() if kind_of(c) == "category" and c.dtype.kind != "b"]
 
 
 def _without_unused_masks(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:

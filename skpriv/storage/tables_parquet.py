@@ -12,7 +12,10 @@ import pyarrow.parquet as pq
 from skpriv.storage.tables_layout import check_size, clean_text
 from skpriv.table.values import distinct_values, kind_of
 
-OWN_ATTRS = "skpriv_"
+
+def own_attrs(table: pd.DataFrame) -> dict[str, Any]:
+    """Return skpriv's metadata alone, as any other could ride along into a release."""
+    return {key: value for key, value in table.attrs.items() if str(key).startswith("skpriv_")}
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -24,8 +27,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
             table = pd.read_parquet(file, dtype_backend="numpy_nullable")
         except (pa.ArrowException, OSError) as error:
             raise ValueError("It is not a Parquet file, or is empty or damaged.") from error
-    # Other metadata could ride along into a release.
-    attrs = {key: value for key, value in table.attrs.items() if key.startswith(OWN_ATTRS)}
+    attrs = own_attrs(table)
     table = table.reset_index(drop=not all(table.index.names)).rename(columns=_cleaned)
     table = pd.DataFrame({name: _plain(column) for name, column in _items(table)})
     table.attrs = attrs
@@ -65,5 +67,5 @@ def write_parquet(table: pd.DataFrame, path: Path) -> None:
             "mixed-integer",
         ):
             written[name] = column.map(str, na_action="ignore")
-    written.attrs = {key: value for key, value in table.attrs.items() if key.startswith(OWN_ATTRS)}
+    written.attrs = own_attrs(table)
     written.to_parquet(path, index=False)

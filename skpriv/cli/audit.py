@@ -1,0 +1,171 @@
+"""``skpriv audit``: test a release, or a model's saved predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+import skpriv
+from skpriv.cli import options
+from skpriv.cli.console import EXIT_CODES, Command, Outcome
+from skpriv.cli.files import AS_WE_WRITE, Reading, check_outputs, roles_in
+from skpriv.storage.atomic import sha256_of
+from skpriv.storage.documents import blaming, read_schema
+from skpriv.storage.predictions import split_predictions
+from skpriv.storage.recipe import read_hierarchies
+from skpriv.storage.record import Record, record_path
+from skpriv.storage.tables import spelled_as_in
+
+
+@click.command(cls=Command, short_help="Attack a release or a model, and give a verdict.")
+@click.argument("release", type=options.INPUT, required=False)
+@click.option("--members", type=options.INPUT, help="The real rows that RELEASE was made from.")
+@click.option(
+    "--holdout", type=options.INPUT, help="Real rows like them that it was not made from."
+)
+@click.option(
+    "--predictions",
+    type=options.INPUT,
+    nargs=2,
+    metavar="MEMBERS HOLDOUT",
+    help="In place of RELEASE: a model's outputs on its members and on other rows. Each file has "
+    "the true label and a column p_CLASS for each class, or for a regressor, prediction.",
+)
+@click.option(
+    "--target",
+    metavar="COLUMN",
+    help="Train on the release to predict this, and test on the holdout. With --predictions, the "
+    "true label.  [default there: label]",
+)
+@options.quasi_identifiers
+@options.sensitive
+@options.schema
+@options.hierarchies
+@options.max_risk
+@click.option("--report", "--out", "-o", type=options.OUTPUT, help="Write an HTML report here.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="For the attacks."
+)
+@options.reading
+def audit(
+    release: Path | None,
+    predictions: tuple[Path, Path] | None,
+    target: str | None,
+    max_risk: float,
+    report: Path | None,
+    seed: int,
+    reading: Reading,
+    **of_release: Any,
+) -> Outcome:
+    """Attack RELEASE, whoever made it, or a model's saved predictions.
+
+    It passes only if the upper end of every attack's interval is within --max-risk.
+
+    \b
+    Exit codes: 0 pass, 2 error, 3 leak, 4 inconclusive, 5 privacy not tested.
+
+    \b
+    Examples:
+      skpriv audit release.csv --members members.csv --holdout holdout.csv --report report.html
+      skpriv audit release.csv --quasi-identifiers age,sex,zip
+      skpriv audit --predictions train.csv test.csv --max-risk 0.05 --json
+    """
+    if (release is None) == (predictions is None):
+        raise ValueError("Give either a RELEASE or --predictions MEMBERS HOLDOUT.")
+    if report is not None and report.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"The report is a web page, so its name must end in .html: {report}")
+    common = {"max_risk": max_risk, "random_state": seed}
+    if release is not None:
+        tables = [of_release[role] for role in ("members", "holdout", "schema_file")]
+        inputs = [release, record_path(release), *tables, *of_release["hierarchies"].values()]
+        check_outputs([report], inputs)
+        result, settings = _audit_release(release, target, reading, common, **of_release)
+    else:
+        assert predictions is not None
+        if any(of_release.values()):
+            raise ValueError("Of the options for tables, --predictions takes only --target.")
+        check_outputs([report], predictions)
+        result = _audit_predictions(predictions, target or "label", reading, common)
+        settings = {"members": predictions[0].name, "holdout": predictions[1].name}
+
+    text, data = str(result), {**result.to_dict(), "files": {}}
+    if release is not None:
+        data["release_sha256"] = sha256_of(release)
+    if report is not None:
+        skpriv.write_report(result, report, settings=settings, release_file=release)
+        text, data["files"] = f"{text}\n\nWrote {report}.", {"report": report}
+    return Outcome(text, data, EXIT_CODES[result.verdict])
+
+
+def _audit_release(
+    path: Path,
+    target: Hashable | None,
+    reading: Reading,
+    common: dict[str, Any],
+    *,
+    members: Path | None,
+    holdout: Path | None,
+    quasi_identifiers: list[Hashable],
+    sensitive: list[Hashable],
+    schema_file: Path | None,
+    hierarchies: dict[Hashable, Path],
+) -> tuple[Any, dict[str, Any]]:
+    if members and holdout and (members.stem, holdout.stem) == ("holdout", "members"):
+        raise ValueError("--members and --holdout are swapped, which would hide any leak.")
+    paths = {"members": members, "holdout": holdout}
+    settings: dict[str, Any] = {role: file.name for role, file in paths.items() if file}
+    schema = read_schema(schema_file) if schema_file else None
+    record, like = Record.beside(path), None
+    if record is not None:
+        settings |= {"method": record.method, **record.parameters}
+        schema = schema or record.schema
+        target = record.target if target is None else target
+        quasi_identifiers = quasi_identifiers or record.quasi_identifiers
+        sensitive = sensitive or record.sensitive
+        like = pd.DataFrame(columns=record.text, dtype=object)
+
+    real: dict[str, pd.DataFrame] = {}
+    for role, file in paths.items():
+        if file is not None:
+            real[role] = reading.table(file, schema=schema, like=like)
+            like = next(iter(real.values()))
+    own_format = AS_WE_WRITE if record else {}
+    release = reading.table(path, schema=schema, like=like, generalised=True, **own_format)
+    release.attrs.update(record.attrs if record else {})
+    named = next(iter(real.values()), release)
+    columns = spelled_as_in(named, hierarchies, "column with a hierarchy")
+    result = skpriv.audit_release(
+        release,
+        **real,
+        **roles_in(named, target, quasi_identifiers, sensitive),
+        **common,
+        schema=schema,
+        hierarchies=read_hierarchies(dict(zip(columns, hierarchies.values(), strict=True))),
+        guarantee=record.guarantee if record else None,
+    )
+    return result, settings
+
+
+def _audit_predictions(
+    paths: tuple[Path, Path], label: str, reading: Reading, common: dict[str, Any]
+) -> Any:
+    members = reading.table(paths[0])
+    holdout = reading.table(paths[1], like=members)
+    with blaming(paths[0]):
+        seen, seen_labels, classes = split_predictions(members, label)
+    with blaming(paths[1]):
+        unseen, unseen_labels, _ = split_predictions(holdout, label)
+        if set(seen.columns) != set(unseen.columns):
+            raise ValueError(f"It has the outputs {list(unseen)}, but {paths[0]} has {list(seen)}.")
+    return skpriv.audit_predictions(
+        seen.to_numpy(dtype=float),
+        seen_labels,
+        unseen[seen.columns].to_numpy(dtype=float),
+        unseen_labels,
+        classes=classes,
+        **common,
+    )

@@ -1,0 +1,52 @@
+"""``skpriv schema``: write a schema to edit."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import click
+
+import skpriv
+from skpriv.cli import options
+from skpriv.cli.console import Command, Outcome, say
+from skpriv.cli.files import Reading, check_outputs
+from skpriv.storage.atomic import write_text
+
+_ADVICE = """\
+Its bounds and categories were read from the table, so they are as private as the table.
+For each column: check its kind, put in bounds or categories that you could have written without
+seeing the rows, and then set "from_data" to false. Until then any epsilon is only nominal."""
+
+
+@click.command(cls=Command, short_help="Write a table's schema, for you to edit.")
+@click.argument("table", type=options.INPUT)
+@click.option("--out", "-o", type=options.OUTPUT, help="The file to write; by default, print it.")
+@click.option("--force", is_flag=True, help="Replace a file that holds something else.")
+@options.reading
+def schema(table: Path, out: Path | None, force: bool, reading: Reading) -> Outcome:
+    """Guess the kind and domain of each column of TABLE, and write them as a schema to edit.
+
+    Differential privacy needs bounds and categories that do not come from the data. A schema also
+    says which columns are codes, and which are identifiers that must never be released.
+
+    \b
+    Examples:
+      skpriv schema visits.csv --out schema.json
+      skpriv schema visits.xlsx --sheet 2024 --text zip,diagnosis
+    """
+    check_outputs([out], [table])
+    guessed = skpriv.Schema.infer(reading.table(table))
+    text = guessed.to_json()
+    data = {"schema": json.loads(text), "files": {"schema": out} if out else {}}
+    if out is None:
+        say(_ADVICE, err=True)
+        return Outcome(text.rstrip(), data)
+    if out.exists() and not force and out.read_text("utf-8", errors="replace") not in ("", text):
+        raise ValueError(f"{out} exists, and may hold your edits. Give --force to replace it.")
+    write_text(text, out, private=True)
+    kinds: dict[str, list[str]] = {}
+    for name, spec in guessed.items():
+        kinds.setdefault(type(spec).__name__.lower(), []).append(str(name))
+    listed = [f"  {kind}: {', '.join(names)}" for kind, names in kinds.items()]
+    return Outcome("\n".join([f"Wrote {out}.", *listed, _ADVICE]), data)

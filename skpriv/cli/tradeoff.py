@@ -1,0 +1,158 @@
+"""``skpriv tradeoff``: compare methods and settings."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Hashable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+import skpriv
+from skpriv.cli import options
+from skpriv.cli.cluster import working_on
+from skpriv.cli.console import Command, Outcome, say
+from skpriv.cli.files import Reading, check_outputs, roles_in
+from skpriv.storage.atomic import atomic_path
+from skpriv.storage.documents import read_schema
+from skpriv.storage.recipe import Recipe, method_named
+from skpriv.storage.tables import write_table
+
+_SIMULATED = "Simulated hospital discharges"
+_N_SIMULATED_ROWS = 3000
+_FILES = {
+    "scores": "scores.csv",
+    "plot": "tradeoff.png",
+    "report": "report.html",
+    "recipe": "recipe.json",
+}
+
+
+@click.command(cls=Command, short_help="Compare methods, and recommend one within a risk limit.")
+@click.argument("table", type=options.INPUT, required=False)
+@click.option("--target", metavar="COLUMN", help="What a model trained on the release predicts.")
+@options.quasi_identifiers
+@options.sensitive
+@options.schema
+@options.names(
+    "--methods",
+    help="To try in place of the usual ones: nhs, mondrian, datafly, incognito, localsuppressor, "
+    "indhist, baynet, cart, privbayes, mst, aim, tabddpm, ctgan, tvae, pategan, dpgan.",
+)
+@options.max_risk
+@click.option(
+    "--out", "-o", type=options.FOLDER, default="out", show_default=True, help="For the results."
+)
+@click.option("--max-rows", type=click.IntRange(1), help="Sample a larger table down to this.")
+@click.option("--cv", type=click.IntRange(2), default=3, show_default=True, help="The folds.")
+@click.option("--jobs", "-j", type=int, help="Processes; -1 for one a core.  [default: 1]")
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which gets the rows."
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
+    help="For the comparison alone; the recipe has none.",
+)
+@options.reading
+def tradeoff(
+    table: Path | None,
+    target: Hashable | None,
+    quasi_identifiers: list[Hashable],
+    sensitive: list[Hashable],
+    schema_file: Path | None,
+    methods: list[str],
+    max_risk: float,
+    out: Path,
+    max_rows: int | None,
+    cv: int,
+    jobs: int | None,
+    scheduler: str | None,
+    seed: int,
+    reading: Reading,
+) -> Outcome:
+    """Try methods and settings on TABLE, attack each release, and recommend the most useful.
+
+    Writes scores.csv, tradeoff.png, report.html and, for skpriv sanitize, recipe.json. Without
+    TABLE it runs on simulated hospital discharges.
+
+    \b
+    Examples:
+      skpriv tradeoff
+      skpriv tradeoff visits.csv --target outcome --quasi-identifiers age,sex,zip --out out/
+      skpriv tradeoff visits.xlsx --schema schema.json --methods privbayes,mst --jobs -1
+    """
+    files = {kind: out / name for kind, name in _FILES.items()}
+    check_outputs(files.values(), [table, schema_file])
+    methods = list(dict.fromkeys(map(method_named, methods)))
+    schema = read_schema(schema_file) if schema_file else None
+    if table is None:
+        from skpriv.datasets.simulated import SIMULATED_QUASI_IDENTIFIERS, SIMULATED_TARGET
+
+        say(f"No table was given, so this runs on {_SIMULATED.lower()}.", err=True)
+        rows = skpriv.make_hospital_discharges(_N_SIMULATED_ROWS, random_state=seed)
+        target = target or SIMULATED_TARGET
+        quasi_identifiers = quasi_identifiers or list(SIMULATED_QUASI_IDENTIFIERS)
+        schema = schema or skpriv.hospital_discharges_schema()
+    else:
+        rows = reading.table(table, schema=schema)
+    roles = roles_in(rows, target, quasi_identifiers, sensitive)
+    sampling: dict[str, Any] = {} if max_rows is None else {"max_rows": max_rows}
+    with working_on(scheduler):
+        search = skpriv.sweep(
+            rows,
+            **roles,
+            **sampling,
+            schema=schema,
+            methods=methods or None,
+            max_risk=max_risk,
+            cv=cv,
+            n_jobs=-1 if scheduler and jobs is None else jobs,
+            verbose=1,
+            random_state=seed,
+        )
+
+    title = _SIMULATED if table is None else table.name
+    found, scores = search.recommendation_, skpriv.tradeoff_table(search)
+    # An earlier sweep's recipe would pass for this one's.
+    files["recipe"].unlink(missing_ok=True)
+    write_table(scores, files["scores"])
+    _write_plot(search, files["plot"], title)
+    given = {role: names for role, names in roles.items() if names is not None}
+    skpriv.write_report(search, files["report"], title=title, settings={"table": title, **given})
+    if found.sanitizer is None:
+        del files["recipe"]
+    else:
+        Recipe.of(found.sanitizer, schema=schema, **given).write(files["recipe"])
+
+    lines = [title, "", str(found), "", f"Wrote {', '.join(map(str, files.values()))}."]
+    if table is not None and "recipe" in files:
+        command = ["skpriv", "sanitize", str(table), "--recipe", str(files["recipe"])]
+        lines.append(f"Next: {shlex.join(command)} --holdout 0.2 --out release.csv")
+    data = {
+        "simulated": table is None,
+        "recommended": found.sanitizer is not None,
+        "recommendation": _as_data(found),
+        "scores": json.loads(scores.to_json(orient="records", double_precision=15)),
+        "files": files,
+    }
+    return Outcome("\n".join(lines), data)
+
+
+def _write_plot(search: Any, path: Path, title: str) -> None:
+    from skpriv.inspection.tradeoff import plot_tradeoff
+
+    with atomic_path(path) as draft:
+        plot_tradeoff(search, title=title).savefig(draft, dpi=150)
+
+
+def _as_data(found: Any) -> dict[str, Any]:
+    data = {f.name: getattr(found, f.name) for f in fields(found) if f.name != "sanitizer"}
+    if found.guarantee is not None:
+        data["guarantee"] = {**asdict(found.guarantee), "claim": found.guarantee.claim}
+    return data
