@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from skpriv.table.encoded import code_dtype
 from skpriv.table.frames import find_columns
@@ -34,6 +36,18 @@ class CodedColumn:
 
     def binned(self, n_bins: int) -> CodedColumn:
         return self
+
+    def by_value(self) -> CodedColumn:
+        return self
+
+    def with_released(self, rows: np.ndarray) -> CodedColumn:
+        return replace(self, release=self.release[rows])
+
+    def holds_everyone(self) -> np.ndarray:
+        """Mark the released cells that hold the value of every real row, as ``*`` does."""
+        is_real = np.bincount(np.concatenate(self.real), minlength=self.size) > 0
+        flags = np.r_[is_real & (is_real.sum() == 1), self.covers[:, is_real].all(axis=1)]
+        return flags[self.release]
 
     def drawn(self, rng: np.random.Generator) -> CodedColumn:
         """Replace each generalised cell by a value that it holds, each equally often."""
@@ -74,6 +88,46 @@ class NumberColumn:
     @property
     def is_generalised(self) -> bool:
         return bool(((self.low < self.high) | (self.or_missing & ~np.isnan(self.low))).any())
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest finite real value, or zeros."""
+        values = np.concatenate(self.real)
+        values = values[np.isfinite(values)]
+        return (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+
+    def with_released(self, rows: np.ndarray) -> NumberColumn:
+        return replace(
+            self, low=self.low[rows], high=self.high[rows], or_missing=self.or_missing[rows]
+        )
+
+    def holds_everyone(self) -> np.ndarray:
+        """Mark the released cells that hold every real value, as ``*`` does."""
+        if all(np.isnan(values).all() for values in self.real):
+            return self.or_missing
+        return (self.low <= self.extremes[0]) & (self.high >= self.extremes[1])
+
+    def by_value(self) -> CodedColumn:
+        """Give each distinct value a code, and each distinct band one that no real row has."""
+        codes, values = pd.factorize(np.concatenate([self.low, *self.real]), use_na_sentinel=False)
+        bands = np.flatnonzero(self.low < self.high)
+        positions, ends = pd.factorize(codes[bands] + 1j * self.high[bands])
+        codes[bands] = len(values) + positions
+        size = len(values) + len(ends)
+        starts = np.cumsum([len(self.low), *map(len, self.real)])[:-1]
+        release, *real = np.split(codes.astype(code_dtype(size)), starts)
+        return CodedColumn(self.name, size, release, np.zeros((0, size), bool), tuple(real))
+
+    def ranked(self) -> NumberColumn:
+        """Replace values by twice their rank among the real ones; those between get odd numbers."""
+        values = np.unique(np.concatenate(self.real))
+
+        def rank(numbers: np.ndarray) -> np.ndarray:
+            doubled = np.searchsorted(values, numbers) + np.searchsorted(values, numbers, "right")
+            return np.where(np.isnan(numbers), np.nan, doubled + 1.0)
+
+        real = tuple(rank(numbers) for numbers in self.real)
+        return replace(self, low=rank(self.low), high=rank(self.high), real=real, step=1.0)
 
     def cuts(self, n_bins: int) -> np.ndarray:
         """Return where each bin but the first starts: at quantiles of all real rows together.
