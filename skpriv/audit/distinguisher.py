@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
 from sklearn.ensemble import RandomForestClassifier
 
 from skpriv.audit.reading import Column, Numbers, n_matches
+from skpriv.base.intervals import rate_at_least, rate_at_most
 from skpriv.base.reseeding import fresh_seed
 
 _LARGEST = 1e30
@@ -68,21 +68,13 @@ def as_matrix(measured: Sequence[dict[str, float]]) -> np.ndarray:
     return np.clip(np.nan_to_num(values), -_LARGEST, _LARGEST)
 
 
-def rate_bounds(hits: Any, n_trials: int, error: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return Clopper-Pearson bounds on a rate, each of which fails with probability `error`."""
-    hits = np.asarray(hits)
-    low = betaincinv(np.maximum(hits, 1), n_trials - hits + 1, error)
-    high = betaincinv(hits + 1, np.maximum(n_trials - hits, 1), 1 - error)
-    return np.where(hits > 0, low, 0.0), np.where(hits < n_trials, high, 1.0)
-
-
 def epsilon_shown(hits: Any, false_hits: Any, n_fits: int, delta: float, error: float) -> Any:
     """Bound epsilon from below, wrongly with probability `error`. The bound may be negative.
 
     Differential privacy demands TPR <= exp(epsilon) FPR + delta of every test.
     """
-    low, high = rate_bounds(np.arange(n_fits + 1), n_fits, error / 2)
-    return np.log(np.maximum(low[hits] - delta, 1e-300) / high[false_hits])
+    tpr, fpr = rate_at_least(hits, n_fits, error / 2), rate_at_most(false_hits, n_fits, error / 2)
+    return np.log(np.maximum(tpr - delta, 1e-300) / fpr)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from skpriv.audit.distinguisher import (
     as_matrix,
     best_distinguisher,
     epsilon_shown,
-    rate_bounds,
     statistics,
 )
 from skpriv.audit.epsilon_result import EpsilonAuditResult
@@ -27,6 +26,7 @@ from skpriv.audit.neighbours import (
     worst_case_pairs,
 )
 from skpriv.audit.reading import Reader
+from skpriv.base.intervals import difference_interval
 from skpriv.base.locate import find_sanitizers
 from skpriv.base.refits import quiet_refits, run_refits
 from skpriv.base.validation import (
@@ -146,11 +146,13 @@ def audit_epsilon(
     hits, false_hits = int(fired[test.world]), int(fired[1 - test.world])
     if (counted[:n_fits] == counted[0]).all() and (counted[n_fits:] == counted[-1]).all():
         notes.append("Every fit gave the same release: there is no noise, or its seed is fixed.")
+    tpr, fpr = hits / n_fits, false_hits / n_fits
+    low, high = np.clip(difference_interval(tpr, n_fits, fpr, n_fits), 0, 1)
     return EpsilonAuditResult(
         attack="audit_epsilon",
         judged="method",
-        risk=max(0, hits - false_hits) / n_fits,
-        interval=_advantage_interval(hits, false_hits, n_fits),
+        risk=max(0.0, tpr - fpr),
+        interval=(low, high),
         notes=tuple(notes),
         epsilon_lower_bound=max(
             0.0, float(epsilon_shown(hits, false_hits, n_fits, claim.delta, error))
@@ -161,8 +163,8 @@ def audit_epsilon(
         ceiling=ceiling,
         confidence=1 - error,
         n_fits=n_fits,
-        tpr=hits / n_fits,
-        fpr=false_hits / n_fits,
+        tpr=tpr,
+        fpr=fpr,
         test=f"On {trial.pair.name}: {test.description}.",
     )
 
@@ -261,12 +263,3 @@ class _Trial:
 
     def _measure(self, release: pd.DataFrame) -> dict[str, float]:
         return statistics(self.reader.read(release), list(self.reader.columns), *self.changed_rows)
-
-
-def _advantage_interval(hits: int, false_hits: int, n_fits: int) -> tuple[float, float]:
-    """Combine the two rates' exact intervals by Newcombe's square-and-add rule."""
-    rates = np.array([hits, false_hits]) / n_fits
-    low, high = rate_bounds([hits, false_hits], n_fits, 0.025)
-    below, above, advantage = rates - low, high - rates, (hits - false_hits) / n_fits
-    ends = advantage - math.hypot(below[0], above[1]), advantage + math.hypot(above[0], below[1])
-    return max(0.0, ends[0]), min(1.0, max(0.0, ends[1]))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skpriv.audit.distinguisher import rate_bounds
+from skpriv.base.intervals import rate_at_least, rate_at_most
 from skpriv.base.scorer import RiskResult
 
 if TYPE_CHECKING:
@@ -71,9 +71,8 @@ class EpsilonAuditResult(RiskResult):
         most = np.minimum(np.minimum(odds * fpr + delta, 1 - (1 - delta - fpr) / odds), 1)
         ax.fill_between(fpr, fpr, most, color="C0", alpha=0.25, label="Allowed by the claim")
         rates = np.array([self.fpr, self.tpr])
-        low, high = rate_bounds(
-            np.rint(rates * self.n_fits), self.n_fits, (1 - self.confidence) / 2
-        )
+        hits, error = np.rint(rates * self.n_fits), (1 - self.confidence) / 2
+        low, high = rate_at_least(hits, self.n_fits, error), rate_at_most(hits, self.n_fits, error)
         xerr, yerr = np.column_stack([rates - low, high - rates])[:, :, None]
         ax.errorbar(
             self.fpr, self.tpr, yerr, xerr, "o", color="C3", capsize=3, label="The best test found"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
 _SEED_NAMES = ("random_state", "seed", "random_seed", "rng")
 
@@ -28,7 +29,8 @@ def _reseed(part: Any, rng: np.random.Generator) -> None:
         for item in part.values() if isinstance(part, dict) else part:
             _reseed(item, rng)
         return
-    if isinstance(part, type) or not any(
+    # A frozen estimator is its own clone: the user's object, and never refitted.
+    if isinstance(part, type | FrozenEstimator) or not any(
         hasattr(type(part), method) for method in ("fit", "sanitize", "fit_transform", "get_params")
     ):
         return
