@@ -77,8 +77,9 @@ def guess_members(
         for table in attackers.values():
             scores = table if table.ndim == 1 else table[fold]
             fpr, tpr, cuts = roc(scores[~is_out], is_member[~is_out])
-            # A model may be less sure of its members, and that gives them away as well.
-            gaps = np.abs(tpr - fpr)[:-1]
+            # A fixed score may be lower for members, which gives them away as well. A trained
+            # attacker has learned the direction.
+            gaps = (np.abs(tpr - fpr) if table.ndim == 1 else tpr - fpr)[:-1]
             at = int(np.argmax(gaps))
             if gaps[at] > best:
                 best, cut = gaps[at], cuts[at] / 2 + cuts[at + 1] / 2

@@ -23,7 +23,7 @@ def guarantee_of(estimator: Any) -> Guarantee:
     The sanitizer's guarantee is voided by whatever else saw the private rows: an earlier step
     fitted on them, a branch around the sanitizer, a search or a calibration. A meta-estimator
     that is not known to be safe counts as having seen them. The spend of several fitted copies,
-    as in bagging, adds up.
+    as in voting or bagging, adds up; bagging also seeds each copy.
 
     An earlier step counts as safe if its ``learns_from_data_`` is False, or if it is a
     ``FunctionTransformer``, whose function must then treat each row by itself.

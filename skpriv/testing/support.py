@@ -40,7 +40,7 @@ def people(n_rows: int = 150) -> pd.DataFrame:
 
 
 def configured(sanitizer: Any, **changes: Any) -> Any:
-    """Clone `sanitizer` for a check's table, with those of `changes` that it has a parameter for."""
+    """Clone `sanitizer` for a check's table, with those `changes` that it has a parameter for."""
     own = sanitizer.get_params(deep=False)
     params = {
         "quasi_identifiers": ["group"],
