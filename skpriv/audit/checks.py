@@ -1,0 +1,101 @@
+"""One check of an audit, and how an attack's interval is held against the limit."""
+
+from __future__ import annotations
+
+import math
+import traceback
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+from skpriv.base.scorer import RiskResult
+
+Verdict = Literal["pass", "leak", "inconclusive", "not tested", "error"]
+T = TypeVar("T")
+
+# The next sample's estimate will differ, so aim well inside the gap.
+_SAFETY = 0.8
+_MOST_HOLDOUT_PER_MEMBER = 20
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of an audit. `comparison` is (what, for members, for the baseline)."""
+
+    name: str
+    verdict: Verdict
+    summary: str
+    risk: float | None = None
+    interval: tuple[float, float] | None = None
+    comparison: tuple[str, float, float] | None = None
+    more_holdout_rows: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.summary}"
+
+
+def judge(name: str, result: RiskResult, max_risk: float, n_members: int, n_holdout: int) -> Check:
+    """Pass an attack whose whole interval is within the limit; call one wholly above a leak."""
+    low, high = result.interval
+    verdict: Verdict = "pass" if high <= max_risk else "leak" if low > max_risk else "inconclusive"
+    place = {"pass": "within", "leak": "above", "inconclusive": "on both sides of"}[verdict]
+    is_open = verdict == "inconclusive"
+    return Check(
+        name,
+        verdict,
+        f"risk {result.risk:.3f} (95% interval {low:.3f} to {high:.3f}), {place} the limit.",
+        result.risk,
+        result.interval,
+        getattr(result, "comparison", None),
+        _rows_to_settle(result, max_risk, n_members, n_holdout) if is_open else None,
+        result.notes,
+    )
+
+
+def _rows_to_settle(
+    result: RiskResult, max_risk: float, n_members: int, n_holdout: int
+) -> int | None:
+    """Estimate the further holdout rows that would bring the interval to one side of the limit.
+
+    The interval of a difference between two samples is as wide as sqrt(1 / n + 1 / m).
+    """
+    end = result.interval[1] if result.risk <= max_risk else result.interval[0]
+    shrink = _SAFETY * (max_risk - result.risk) / (end - result.risk)
+    room = shrink**2 * (1 / n_members + 1 / n_holdout) - 1 / n_members
+    if room * n_members * _MOST_HOLDOUT_PER_MEMBER <= 1:
+        return None
+    more = max(1 / room - n_holdout, 20)
+    unit = 10 ** max(int(math.log10(more)) - 1, 1)
+    return math.ceil(more / unit) * unit
+
+
+def in_doubt(checks: Iterable[Check]) -> list[Check]:
+    """Withdraw the verdicts of attacks that rest on a holdout which is no fair comparison."""
+    return [
+        replace(
+            check,
+            verdict="inconclusive",
+            summary=check.summary.rpartition(",")[0] + ", not to be relied on with this holdout.",
+            more_holdout_rows=None,
+        )
+        if check.interval
+        else check
+        for check in checks
+    ]
+
+
+def attempt(name: str, job: Callable[[], T], checks: list[Check]) -> T | None:
+    """Return what `job` gives or, whatever stops it, add an error to `checks`."""
+    try:
+        return job()
+    except Exception as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        is_ours = frame.f_globals.get("__name__", "").startswith("skpriv.")
+        if is_ours and isinstance(error, ValueError | TypeError):
+            checks.append(Check(name, "error", f"could not run. {error}"))
+        else:
+            # Other messages may quote a private value, so they go where no report shows them.
+            summary = f"could not run: it raised {type(error).__name__}."
+            checks.append(Check(name, "error", summary, notes=(str(error),)))
+        return None

@@ -1,0 +1,227 @@
+"""What an audit found, and the rule that turns its checks into a verdict."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from skpriv.audit.checks import Check, Verdict
+from skpriv.audit.screening import Distribution, Suppression
+from skpriv.base.guarantee import Guarantee
+from skpriv.base.scorer import Judged, RiskResult
+
+# A proven leak matters most. Anything short of a pass outranks it.
+_PRECEDENCE: tuple[Verdict, ...] = ("leak", "error", "not tested", "inconclusive")
+
+SCOPES = {
+    "table": "This judges the released table, not a model trained on other data.",
+    "model": "This judges the model. It says nothing about publishing its training table.",
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    """One measure of usefulness, where higher is better, beside what it should be compared to."""
+
+    name: str
+    value: float
+    baselines: Mapping[str, float] = field(default_factory=dict)
+    note: str = ""
+
+    def __str__(self) -> str:
+        baselines = ", ".join(f"{name} {value:.3f}" for name, value in self.baselines.items())
+        text = f"{self.name}: {self.value:.3f}" + (f" ({baselines})" if baselines else "")
+        return f"{text}. {self.note}".strip()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class AuditResult:
+    """The outcome of `audit_release` or `audit_predictions`. Print it, or `write_report` it.
+
+    Attributes
+    ----------
+    verdict : {"pass", "leak", "inconclusive", "not tested", "error"}
+        Only "pass" should open a gate.
+    judged : {"table", "model"}
+    max_risk : float
+    checks : tuple of Check
+        Each with a ``name``, a ``verdict`` and a ``summary``; attacks add ``risk`` and
+        ``interval``.
+    attacks : mapping of str to RiskResult
+        The whole results, to plot. They may hold a score per person, so `to_dict` omits them.
+    n_rows : mapping of str to int
+    utility : tuple of Score
+    k : int or None
+        The smallest class of the release on the quasi-identifiers.
+    unchanged_columns, copied_identifiers : tuple of str
+    differences : tuple of str
+        How the tables' columns differ.
+    suppression, distributions : tuple
+        The share kept of each group, and real beside released values, with small counts hidden.
+    guarantee : Guarantee or None
+    not_tested : tuple of str
+    release_sha256 : str or None
+        Of the release written as CSV: ``release.to_csv(index=False, lineterminator="\\n")``.
+    settings : mapping
+    """
+
+    judged: Judged
+    max_risk: float
+    checks: tuple[Check, ...]
+    n_rows: Mapping[str, int]
+    attacks: Mapping[str, RiskResult] = field(default_factory=dict)
+    utility: tuple[Score, ...] = ()
+    k: int | None = None
+    unchanged_columns: tuple[str, ...] = ()
+    copied_identifiers: tuple[str, ...] = ()
+    differences: tuple[str, ...] = ()
+    suppression: tuple[Suppression, ...] = ()
+    distributions: tuple[Distribution, ...] = ()
+    guarantee: Guarantee | None = None
+    not_tested: tuple[str, ...] = ()
+    release_sha256: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> Verdict:
+        found = {check.verdict for check in self.checks}
+        otherwise: Verdict = "pass" if self.worst else "not tested"
+        return next((verdict for verdict in _PRECEDENCE if verdict in found), otherwise)
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    def __bool__(self) -> bool:
+        """Be true only for a pass, so that ``assert audit_release(...)`` is a gate."""
+        return self.passed
+
+    @property
+    def worst(self) -> Check | None:
+        """The attack that found the highest risk, if any ran."""
+        ran = [check for check in self.checks if check.interval]
+        return max(ran, key=lambda check: (check.risk, check.interval), default=None)
+
+    @property
+    def more_holdout_rows(self) -> int | None:
+        """About how many more holdout rows would settle an inconclusive verdict, if any would."""
+        needed = [check.more_holdout_rows for check in self._with("inconclusive")]
+        if self.verdict != "inconclusive" or None in needed:
+            return None
+        return max(rows for rows in needed if rows is not None)
+
+    def _with(self, verdict: Verdict) -> list[Check]:
+        return [check for check in self.checks if check.verdict == verdict]
+
+    @property
+    def headline(self) -> str:
+        """The verdict in one sentence."""
+        limit = f"the risk limit of {self.max_risk:g}"
+        return {
+            "pass": f"Pass: every attack on the {self.judged} stayed within {limit}.",
+            "leak": f"Leak: the {self.judged} gives away information about the people behind it.",
+            "inconclusive": f"Inconclusive: the {self.judged} was not shown to be within {limit}.",
+            "not tested": f"Privacy not tested: no attack was run on the {self.judged}.",
+            "error": f"Error: a check could not run, so the {self.judged} cannot pass.",
+        }[self.verdict]
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """Why the verdict is what it is, and what to do next."""
+        if self.passed and self.worst:
+            return (
+                f"The highest risk found: {self.worst}",
+                "A pass means that these attacks failed. It does not prove that none can succeed.",
+            )
+        deciding = self._with(self.verdict)
+        causes = [check for check in deciding if check.interval is None]
+        if self.verdict == "inconclusive" and causes:
+            return tuple(map(str, causes))
+        deciding.sort(key=lambda check: -1.0 if check.risk is None else -check.risk)
+        reasons = [str(check) for check in deciding]
+        if self.verdict == "leak":
+            reasons += [str(check) for check in self._with("not tested")]
+        elif self.more_holdout_rows:
+            reasons.append(
+                f"About {self.more_holdout_rows:,} more holdout rows would probably settle it."
+            )
+        elif self.verdict == "inconclusive":
+            reasons.append(
+                "More holdout rows alone are unlikely to settle it: a risk is too near the limit "
+                "for a table of this size."
+            )
+        return tuple(reasons)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the findings as plain data that ``json.dumps`` accepts."""
+        guarantee = None
+        if self.guarantee is not None:
+            guarantee = {
+                **asdict(self.guarantee),
+                "claim": self.guarantee.claim,
+                "quasi_identifiers": [str(name) for name in self.guarantee.quasi_identifiers],
+                "sensitive": [str(name) for name in self.guarantee.sensitive],
+            }
+        return _plain(
+            {
+                "verdict": self.verdict,
+                "judged": self.judged,
+                "headline": self.headline,
+                "reasons": self.reasons,
+                "max_risk": self.max_risk,
+                "risk": self.worst and self.worst.risk,
+                "interval": self.worst and self.worst.interval,
+                "more_holdout_rows": self.more_holdout_rows,
+                "checks": [asdict(check) for check in self.checks],
+                "n_rows": self.n_rows,
+                "utility": [asdict(score) for score in self.utility],
+                "k": self.k,
+                "unchanged_columns": self.unchanged_columns,
+                "copied_identifiers": self.copied_identifiers,
+                "differences": self.differences,
+                "suppression": [asdict(column) for column in self.suppression],
+                "guarantee": guarantee,
+                "not_tested": self.not_tested,
+                "release_sha256": self.release_sha256,
+                "settings": self.settings,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return f"AuditResult(verdict={self.verdict!r}, judged={self.judged!r})"
+
+    def __str__(self) -> str:
+        unchanged = ", ".join(self.unchanged_columns)
+        sections = {
+            self.headline: (*self.reasons, SCOPES[self.judged]),
+            "Checks": [
+                line
+                for check in self.checks
+                for line in (f"[{check.verdict}] {check}", *(f"  {n}" for n in check.notes))
+            ],
+            "Real values, released unchanged": [unchanged] if unchanged else [],
+            "Guarantee, as given": str(self.guarantee or "").splitlines(),
+            "Usefulness": self.utility,
+            "Rows kept, by group": self.suppression,
+            "Differences between the tables": self.differences,
+            "Not tested": self.not_tested,
+        }
+        return "\n\n".join(
+            "\n".join([title, *(_indented(line) for line in lines)])
+            for title, lines in sections.items()
+            if lines
+        )
+
+
+def _indented(line: object) -> str:
+    return textwrap.fill(str(line), 100, initial_indent="  ", subsequent_indent="    ")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    return value.item() if hasattr(value, "item") else value

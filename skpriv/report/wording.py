@@ -1,0 +1,47 @@
+"""Attacks and verdicts in words for a reader who knows the data but not the field."""
+
+import re
+
+ATTACKS = {
+    "MembershipInference": (
+        "Membership, from the model",
+        "Can its predictions show who was in the training data?",
+    ),
+    "PresenceDisclosure": (
+        "Presence",
+        "Does a close released row show that a person was in the data?",
+    ),
+    "DistanceToClosestRecord": (
+        "Copying",
+        "Are released rows closer to the members than other real rows are?",
+    ),
+    "DensityDisclosure": ("Isolation", "Do released rows point to one member, or only a few?"),
+    "DensityRatioAttack": (
+        "Overfitting",
+        "Do released rows crowd around the members more than around other people?",
+    ),
+    "AttributeInference": (
+        "Guessing the value",
+        "Does knowing some facts about a member help to guess the rest?",
+    ),
+    "RareValueMatch": ("Rare values", "Does a rare value, such as an exact bill, reveal a member?"),
+    "SinglingOut": ("Singling out", "Does the release give a description that fits one member?"),
+    "Linkability": ("Linking", "Does the release join two partial records of one member?"),
+    "QuasiIdentifierMatch": (
+        "Matching on known facts",
+        "Do the quasi-identifiers alone find a member?",
+    ),
+}
+
+NEXT_STEPS = {
+    "pass": "Read what was not tested before you sign.",
+    "leak": "Do not release it. Use a stronger setting or another method, and audit again.",
+    "inconclusive": "Do not release it on this evidence. Settle the points above, and audit again.",
+    "not tested": "Do not release it on this evidence. Audit it with the members and a holdout.",
+    "error": "Do not release it on this evidence. Remove the cause above, and audit again.",
+}
+
+
+def in_plain_words(text: str) -> str:
+    """Call each attack in `text` by its plain name."""
+    return re.sub(rf"\b({'|'.join(ATTACKS)})\b", lambda match: ATTACKS[match[1]][0], text)
