@@ -32,7 +32,7 @@ def read_document(path: Location, kind: str, version: int) -> dict[str, Any]:
     try:
         # Accents are composed, as they are in tables.
         text = unicodedata.normalize("NFC", Path(path).read_text(encoding="utf-8-sig"))
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse)
     except UnicodeError:
         raise ValueError(f"A {kind} must be saved as UTF-8.") from None
     except (json.JSONDecodeError, RecursionError) as error:
@@ -49,6 +49,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
         raise ValueError(f'"{repeated[0]}" is given twice.')
     return dict(pairs)
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a number that JSON allows.")
 
 
 def schema_from(document: Any) -> Schema:

@@ -147,8 +147,4 @@ class Recipe:
 
 
 def read_hierarchies(files: Mapping[Hashable, Path]) -> dict[Hashable, Any] | None:
-    hierarchies = {}
-    for name, path in files.items():
-        with blaming(path):
-            hierarchies[name] = skpriv.Hierarchy.from_csv(path)
-    return hierarchies or None
+    return {name: skpriv.Hierarchy.from_csv(path) for name, path in files.items()} or None

@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from skpriv.storage.tables_layout import Grid, Row, find_table, match_names
+from skpriv.storage.tables_layout import N_SAMPLED_ROWS, Grid, Row, find_table, match_names, note
 
 MAX_EXCEL_ROWS = 1_048_575
 MAX_UNPACKED_BYTES = 2_000_000_000
@@ -55,16 +55,21 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
         sheet.reset_dimensions()
     if wanted is not None and (found := match_names([wanted], sheets)):
         return sheets[found[wanted]]
-    filled = [
-        title
-        for title, sheet in sheets.items()
-        if sheet.sheet_state == "visible"
-        and any(c is not None for row in sheet.values for c in row)
-    ]
-    if len(filled) > 1:
+    widths = {title: _width(s) for title, s in sheets.items() if s.sheet_state == "visible"}
+    filled = [title for title, width in widths.items() if width]
+    if len(filled) < 2:
+        return sheets[filled[0]] if filled else book.worksheets[0]
+    tables = [title for title in filled if widths[title] > 1]
+    if wanted is not None or len(tables) != 1:
         lacking = "" if wanted is None else f", but no {wanted!r}"
         raise ValueError(f"It has the sheets {filled}{lacking}. Choose one with --sheet.")
-    return sheets[filled[0]] if filled else book.worksheets[0]
+    note(f"Of the sheets {filled}, {tables[0]!r} was read, as it alone has several columns.")
+    return sheets[tables[0]]
+
+
+def _width(sheet: Any) -> int:
+    rows = sheet.iter_rows(max_row=N_SAMPLED_ROWS, values_only=True)
+    return max((sum(value is not None for value in row) for row in rows), default=0)
 
 
 def _rows(sheet: Any, decimal: str, fractions: set[int]) -> Iterator[Row]:

@@ -24,6 +24,8 @@ Row = tuple[int, list[str]]
 
 _CELLS_PER_CHUNK = 100_000
 _MAX_NOTE_ROWS = 20
+_MIN_ROWS_TO_JUDGE = 5
+_NUMBER = re.compile(r"-?\d[\d.,]*")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -85,6 +87,7 @@ def find_table(rows: Iterable[Row], header_row: int | None, *, may_be_short: boo
     check_size(0, width)
     if header_row is None:
         _refuse_data_as_header(number, names, sample[start + 1 :])
+        _refuse_units(sample[start + 1 :])
     if repeated := sorted({name for name in names if name and names.count(name) > 1}):
         raise ValueError(f"Row {number} names several columns {repeated}. Rename them.")
     if start:
@@ -120,12 +123,35 @@ def _refuse_data_as_header(number: int, names: list[str], below: list[Row]) -> N
         for place, name in named.items()
     )
     texts = list(named.values())
-    are_numbers = all(re.fullmatch(r"[-\d.,]+", text) for text in texts)
+    are_numbers = all(_NUMBER.fullmatch(text) for text in texts)
     are_serials = texts == [str(place) for place in range(len(texts))]
     if n_like_data >= len(named) / 3 or (are_numbers and not are_serials):
         raise ValueError(
             f"Row {number} looks like data, not column names. Add a header, or say which row "
             "it is with --header-row."
+        )
+
+
+def _refuse_units(body: list[Row]) -> None:
+    """Refuse a first row that has text wherever the rest have numbers, and shares no value."""
+    if len(body) < _MIN_ROWS_TO_JUDGE:
+        return
+    number, first = body[0]
+    others = [
+        {c[place] for _, c in body[1:] if place < len(c)} - {""} for place in range(len(first))
+    ]
+    above_numbers = [
+        cell
+        for cell, below in zip(first, others, strict=True)
+        if below and all(_NUMBER.fullmatch(value) for value in below)
+    ]
+    is_alone = not any(cell in below for cell, below in zip(first, others, strict=True))
+    has_words = any(cell.strip().upper() not in ("", "NA") for cell in above_numbers)
+    has_number = any(_NUMBER.fullmatch(cell) for cell in above_numbers)
+    if is_alone and has_words and not has_number and len(above_numbers) > 1:
+        raise ValueError(
+            f"Row {number} looks like units or a second header. Remove it or, if it is data, "
+            "give --header-row."
         )
 
 
