@@ -9,14 +9,14 @@ import numpy as np
 
 from skpriv.base.validation import check_integer
 from skpriv.synthesize.neural.base import NeuralSynthesizer
-from skpriv.synthesize.neural.encoder import Slots
+from skpriv.synthesize.neural.encoder import HOT_SCALE, Slots
 from skpriv.synthesize.neural.generator import GeneratorInTraining
 from skpriv.synthesize.neural.marginals import observed_encoder
 from skpriv.synthesize.neural.training import Tensor, Trainer, default_updates, forward
 from skpriv.table.encoded import EncodedTable
 
 _N_LATENT = 32
-_PENALTY = 10.0
+_PENALTY = 1.0
 _MOMENTUM = 0.5
 _CRITIC_PACE = 2.0
 
@@ -29,16 +29,17 @@ class CTGAN(NeuralSynthesizer):
 
     Parameters
     ----------
-    pac : int, default=2
-        How many rows the critic judges together, which shows it a lack of variety.
+    pac : int, default=1
+        How many rows the critic judges together, which shows it a lack of variety. The paper has
+        10, which takes more updates.
     n_updates : int, optional
-        Steps of the critic and of the generator. By default 600 for 1,000 rows, fewer for fewer
+        Steps of the critic and of the generator. By default 1,000 for 1,000 rows, fewer for fewer
         and more for more.
-    batch_size : int, default=256
+    batch_size : int, default=128
         Rounded up to a multiple of `pac`.
-    hidden_layer_sizes : tuple of int, default=(128, 128)
+    hidden_layer_sizes : tuple of int, default=(128,)
         Of the generator and of the critic.
-    learning_rate : float, default=0.001
+    learning_rate : float, default=0.003
     schema : Schema, optional
         Kinds and domains. What it leaves out is read from the data.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -64,11 +65,11 @@ class CTGAN(NeuralSynthesizer):
     def __init__(
         self,
         *,
-        pac: int = 2,
+        pac: int = 1,
         n_updates: int | None = None,
-        batch_size: int = 256,
-        hidden_layer_sizes: Sequence[int] = (128, 128),
-        learning_rate: float = 0.001,
+        batch_size: int = 128,
+        hidden_layer_sizes: Sequence[int] = (128,),
+        learning_rate: float = 0.003,
         schema: Any = None,
         transform_mode: str = "auto",
         device: Any = "cpu",
@@ -88,7 +89,7 @@ class CTGAN(NeuralSynthesizer):
 
     def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
         pac = check_integer("pac", self.pac)
-        trainer = self._trainer(default_updates(data.n_rows, 600), rng)
+        trainer = self._trainer(default_updates(data.n_rows, 1000), rng)
         encoder = observed_encoder(data)
         rows = encoder.encode(data.columns)
         generator = GeneratorInTraining(
@@ -104,9 +105,10 @@ class CTGAN(NeuralSynthesizer):
             wanted, matching = conditions.draw(n_packs * pac, rng)
             asked = trainer.tensor(layout.one_hot(wanted))
             scores, slots = rows.take(matching, rng)
-            real = trainer.join(trainer.tensor(np.c_[scores, layout.one_hot(slots)]), asked)
+            hot = trainer.tensor(layout.one_hot(slots))
+            real = trainer.join(trainer.tensor(scores), HOT_SCALE * hot, asked)
             fake_scores, fake_hot, log_probabilities = generator.rows(len(asked), asked)
-            fake = trainer.join(fake_scores, fake_hot, asked).reshape(n_packs, -1)
+            fake = trainer.join(fake_scores, HOT_SCALE * fake_hot, asked).reshape(n_packs, -1)
             loss = _critic_loss(trainer, critic, real.reshape(n_packs, -1), fake.detach())
             trainer.descend(critic_optimizer, loss)
             disobedience = -(asked * log_probabilities).sum() / len(asked)

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skpriv.synthesize.neural.encoder import RowEncoder, Rows, Slots
+from skpriv.synthesize.neural.encoder import HOT_SCALE, RowEncoder, Rows, Slots
 from skpriv.synthesize.neural.training import TensorSlots, Trainer, forward
 
+_SLOT_WEIGHT = 2.0
 _FREQUENCIES = np.pi / 2 * np.arange(1, 5)
 
 
@@ -109,7 +110,9 @@ def train_diffusion(
         at_clean = clean.gather(1, trainer.tensor(slots[:, is_noised]))
         at_noisy = clean.gather(1, trainer.tensor(noisy_slots[:, is_noised])).exp()
         floor = trainer.tensor((1 - signal) / layout.sizes[is_noised])
-        multinomial = ((trainer.tensor(signal) * at_noisy + floor).log() - at_clean).sum()
+        surprise = (trainer.tensor(signal) * at_noisy + floor).log() - at_clean
+        # As in the variational bound, steps of little noise count more, having few slots to mend.
+        multinomial = (surprise * trainer.tensor(_SLOT_WEIGHT / (1.2 - signal))).sum()
         trainer.descend(optimizer, (gaussian + multinomial) / len(slots))
 
     return Diffusion(encoder, tuple(trainer.run(update, weights)), n_timesteps, label)
@@ -121,5 +124,9 @@ def _uniform_slots(layout: Slots, n_rows: int, rng: np.random.Generator) -> np.n
 
 def _inputs(layout: Slots, scores: np.ndarray, slots: np.ndarray, times: np.ndarray) -> np.ndarray:
     angles = times[:, None] * _FREQUENCIES
-    clock = np.broadcast_to(np.c_[np.sin(angles), np.cos(angles)], (len(slots), angles.shape[1] * 2))
-    return np.concatenate([scores, layout.one_hot(slots), clock], axis=1, dtype=np.float32)
+    clock = np.broadcast_to(
+        np.c_[np.sin(angles), np.cos(angles)], (len(slots), angles.shape[1] * 2)
+    )
+    return np.concatenate(
+        [scores, HOT_SCALE * layout.one_hot(slots), clock], axis=1, dtype=np.float32
+    )

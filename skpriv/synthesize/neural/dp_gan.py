@@ -28,7 +28,7 @@ class DPGAN(PrivateGAN):
     ----------
     epsilon : float, default=1.0
         The whole budget, for tables that differ by replacing one row.
-    delta : float, default=1e-5
+    delta : float, default=1e-9
         Keep it well below 1 / n.
     marginal_share : float, default=0.5
         The part of epsilon that buys one histogram a column. The critic gets the rest.
@@ -81,14 +81,14 @@ class DPGAN(PrivateGAN):
     >>> sanitizer = DPGAN(epsilon=3, n_updates=10, schema=hospital_discharges_schema())
     >>> release = sanitizer.sanitize(make_hospital_discharges(1000))
     >>> print(sanitizer.guarantee_)
-    epsilon 3, delta 1e-05 (replace-one neighbours), per row and not per person
+    epsilon 3, delta 1e-09 (replace-one neighbours), per row and not per person
       - The gradient noise is Opacus's: floating-point, from torch's generator, and not OpenDP's.
     """
 
     def __init__(
         self,
         epsilon: float = 1.0,
-        delta: float = 1e-5,
+        delta: float = 1e-9,
         *,
         marginal_share: float = 0.5,
         n_updates: int | None = None,

@@ -12,6 +12,8 @@ from skpriv.table.binning import Bins
 from skpriv.table.encoded import Codes, code_dtype
 
 MAX_WIDTH = 20_000
+# A one-hot varies less than a score does, and unscaled would get less of a network's attention.
+HOT_SCALE = 2.0
 
 _MAX_LOGIT = 30.0
 _LEAST_TAIL = 1e-4

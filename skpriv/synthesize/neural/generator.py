@@ -11,6 +11,8 @@ from skpriv.synthesize.neural.encoder import RowEncoder, Slots
 from skpriv.synthesize.neural.training import Tensor, TensorSlots, Trainer, forward
 
 _KNOTS = np.linspace(-2.5, 2.5, 21)
+# Strong relations between categories need large logits, which this brings within fewer steps.
+_LOGIT_GAIN = 2.0
 _FAR = 100.0
 _CALIBRATION_ROUNDS = 12
 _MAX_CALIBRATION_CELLS = 4_000_000
@@ -49,7 +51,9 @@ class Generator:
         scores, logits = self._outputs(layout, n_drawn, rng)
         offsets = self.offsets
         for _ in range(_CALIBRATION_ROUNDS):
-            offsets = offsets + np.log(layout.shares / layout.softmax(logits + offsets).mean(axis=0))
+            offsets = offsets + np.log(
+                layout.shares / layout.softmax(logits + offsets).mean(axis=0)
+            )
         quantiles = np.reshape([np.quantile(s, ndtr(_KNOTS)) for s in scores.T], (-1, len(_KNOTS)))
         return replace(self, offsets=offsets, quantiles=quantiles)
 
@@ -63,7 +67,7 @@ class Generator:
             conditions = rng.choice(len(layout), (n_rows, 1), p=shares / shares.sum())
             inputs = np.c_[inputs, layout.one_hot(conditions)]
         means, logits = np.hsplit(forward(self.weights, inputs), [len(self.spreads)])
-        return means + self.spreads * rng.standard_normal(means.shape), logits
+        return means + self.spreads * rng.standard_normal(means.shape), _LOGIT_GAIN * logits
 
 
 def _extended(knots: np.ndarray) -> np.ndarray:
@@ -86,7 +90,7 @@ class GeneratorInTraining:
     def outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Return the means of the scores, and the log probabilities of the slots."""
         output, n_scores = forward(self.weights[:-1], inputs), len(self.log_spreads)
-        logits = output[:, n_scores:] + self.slots.shares.log()
+        logits = _LOGIT_GAIN * output[:, n_scores:] + self.slots.shares.log()
         return output[:, :n_scores], self.slots.log_softmax(logits)
 
     def rows(self, n_rows: int, conditions: Tensor = None) -> tuple[Tensor, Tensor, Tensor]:

@@ -15,7 +15,7 @@ from skpriv.synthesize.neural.training import Tensor, default_updates
 from skpriv.table.encoded import EncodedTable
 
 _MAX_UPDATES = 400
-_STUDENT_PACE = 3.0
+_STUDENT_PACE = 8.0
 _TYPICAL_MARGIN = 0.05
 _CLEAR_SIGNAL = 1000.0
 
@@ -27,7 +27,7 @@ class PATEGAN(PrivateGAN):
     ----------
     epsilon : float, default=1.0
         The whole budget, for tables that differ by replacing one row.
-    delta : float, default=1e-5
+    delta : float, default=1e-9
         Keep it well below 1 / n.
     n_teachers : int, optional
         By default one for each row. The noise does not grow with their number, so the more
@@ -80,7 +80,7 @@ class PATEGAN(PrivateGAN):
     >>> sanitizer = PATEGAN(epsilon=3, n_updates=10, schema=hospital_discharges_schema())
     >>> release = sanitizer.sanitize(make_hospital_discharges(1000))
     >>> print(sanitizer.guarantee_)
-    epsilon 3, delta 1e-05 (replace-one neighbours), per row and not per person
+    epsilon 3, delta 1e-09 (replace-one neighbours), per row and not per person
     """
 
     _concentrated = True
@@ -88,7 +88,7 @@ class PATEGAN(PrivateGAN):
     def __init__(
         self,
         epsilon: float = 1.0,
-        delta: float = 1e-5,
+        delta: float = 1e-9,
         *,
         n_teachers: int | None = None,
         marginal_share: float = 0.4,

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import numpy as np
-
 from skpriv.base.private import PrivateSynthesizer
 from skpriv.base.validation import check_share
 from skpriv.dp.budget import Budget
 from skpriv.synthesize.neural.base import NeuralSynthesizer
-from skpriv.synthesize.neural.encoder import RowEncoder
+from skpriv.synthesize.neural.encoder import HOT_SCALE, RowEncoder
 from skpriv.synthesize.neural.generator import Generator, GeneratorInTraining
 from skpriv.synthesize.neural.marginals import private_encoder
 from skpriv.synthesize.neural.training import Tensor, Trainer
 from skpriv.table.encoded import EncodedTable
 
 N_CRITIC_UNITS = 16
-HOT_SCALE = 1.5
 
 _N_LATENT = 8
 _MOMENTUM = 0.5

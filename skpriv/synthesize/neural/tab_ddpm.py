@@ -29,7 +29,7 @@ class TabDDPM(NeuralSynthesizer):
         Gradient steps. By default 1,000 for 1,000 rows, fewer for fewer and more for more.
     batch_size : int, default=256
     hidden_layer_sizes : tuple of int, default=(128, 128)
-    learning_rate : float, default=0.002
+    learning_rate : float, default=0.005
     schema : Schema, optional
         Kinds and domains. What it leaves out is read from the data.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -59,7 +59,7 @@ class TabDDPM(NeuralSynthesizer):
         n_updates: int | None = None,
         batch_size: int = 256,
         hidden_layer_sizes: Sequence[int] = (128, 128),
-        learning_rate: float = 0.002,
+        learning_rate: float = 0.005,
         schema: Any = None,
         transform_mode: str = "auto",
         device: Any = "cpu",

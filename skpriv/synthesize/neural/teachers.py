@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from skpriv.synthesize.neural.encoder import Rows, Slots
-from skpriv.synthesize.neural.private_gan import HOT_SCALE
+from skpriv.synthesize.neural.encoder import HOT_SCALE, Rows, Slots
 
 _KERNEL_OFFSET = 1.0
 _ROWS_AT_ONCE = 4096
@@ -20,7 +19,9 @@ class Teachers:
     Once the generator is right, the two sides are alike and every vote is a fair coin.
     """
 
-    def __init__(self, rows: Rows, layout: Slots, n_teachers: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, rows: Rows, layout: Slots, n_teachers: int, rng: np.random.Generator
+    ) -> None:
         n_rows = len(rows)
         self.teacher_of_row = rng.permutation(n_rows) % n_teachers
         self._n_teachers, self._shares = n_teachers, layout.shares

@@ -18,6 +18,7 @@ from skpriv.synthesize.neural.encoder import Slots
 Tensor = Any
 
 _AVERAGED_SHARE = 0.1
+_COOLING_SHARE = 0.5
 
 
 def forward(weights: Sequence[Any], inputs: Any) -> Any:
@@ -50,6 +51,7 @@ class Trainer:
             check_integer("Each of hidden_layer_sizes", size)
             for size in (sizes if np.iterable(sizes) else [sizes])
         ]
+        self._optimizers: list[tuple[Any, float]] = []
         self.torch = import_extra("torch", "torch", self.name)
         try:
             self.device = self.torch.device(estimator.device)
@@ -79,7 +81,9 @@ class Trainer:
 
     def adam(self, weights: Sequence[Tensor], pace: float = 1.0, momentum: float = 0.9) -> Any:
         rate = pace * self.learning_rate
-        return self.torch.optim.Adam(weights, lr=rate, betas=(momentum, 0.99), foreach=True)
+        optimizer = self.torch.optim.Adam(weights, lr=rate, betas=(momentum, 0.99), foreach=True)
+        self._optimizers.append((optimizer, rate))
+        return optimizer
 
     def descend(self, optimizer: Any, loss: Tensor) -> None:
         optimizer.zero_grad()
@@ -95,7 +99,10 @@ class Trainer:
         pull = min(1.0, 1 / (_AVERAGED_SHARE * self.n_updates))
         steps = range(self.n_updates)
         with self.torch.enable_grad():
-            for _ in tqdm(steps, desc=self.name, unit="update") if self.verbose else steps:
+            for step in tqdm(steps, desc=self.name, unit="update") if self.verbose else steps:
+                for optimizer, rate in self._optimizers:
+                    left = 1 - step / self.n_updates
+                    optimizer.param_groups[0]["lr"] = rate * min(1.0, left / _COOLING_SHARE)
                 update()
                 for average, weight in zip(averages, kept, strict=True):
                     average.lerp_(weight.detach(), pull)

@@ -9,6 +9,7 @@ import numpy as np
 
 from skpriv.base.validation import check_integer
 from skpriv.synthesize.neural.base import NeuralSynthesizer
+from skpriv.synthesize.neural.encoder import HOT_SCALE
 from skpriv.synthesize.neural.generator import GeneratorInTraining
 from skpriv.synthesize.neural.marginals import observed_encoder
 from skpriv.synthesize.neural.training import default_updates, forward
@@ -31,7 +32,7 @@ class TVAE(NeuralSynthesizer):
     batch_size : int, default=256
     hidden_layer_sizes : tuple of int, default=(128, 128)
         Of the encoder and of the decoder.
-    learning_rate : float, default=0.002
+    learning_rate : float, default=0.004
     schema : Schema, optional
         Kinds and domains. What it leaves out is read from the data.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -61,7 +62,7 @@ class TVAE(NeuralSynthesizer):
         n_updates: int | None = None,
         batch_size: int = 256,
         hidden_layer_sizes: Sequence[int] = (128, 128),
-        learning_rate: float = 0.002,
+        learning_rate: float = 0.004,
         schema: Any = None,
         transform_mode: str = "auto",
         device: Any = "cpu",
@@ -94,7 +95,8 @@ class TVAE(NeuralSynthesizer):
         def update() -> None:
             drawn, slots = rows.take(rng.integers(len(rows), size=trainer.batch_size), rng)
             scores, hot = trainer.tensor(drawn), trainer.tensor(decoder.layout.one_hot(slots))
-            centres, log_widths = forward(posterior, trainer.join(scores, hot)).chunk(2, dim=1)
+            code = forward(posterior, trainer.join(scores, HOT_SCALE * hot))
+            centres, log_widths = code.chunk(2, dim=1)
             widths = log_widths.exp()
             means, log_probabilities = decoder.outputs(
                 centres + widths * trainer.normal(*centres.shape)
