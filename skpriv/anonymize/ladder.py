@@ -25,14 +25,14 @@ def given_hierarchies(
         return {}
     if not isinstance(hierarchies, Mapping):
         raise TypeError(
-            f"hierarchies must map column names to hierarchies, not be {type(hierarchies).__name__}."
+            f"hierarchies must be a mapping by column name, not {type(hierarchies).__name__}."
         )
     names = find_columns(list(hierarchies), columns, "hierarchy's column")
     return {name: as_hierarchy(hierarchies[name], name) for name in names if name in wanted}
 
 
 def climb(hierarchy: Hierarchy, values: pd.Series) -> list[Labels]:
-    """Write a column's distinct values at each level above 0, refusing a hierarchy that is unfit."""
+    """Write a column's distinct values at each level above 0, refusing an unfit hierarchy."""
     first = hierarchy.levels[0]
     if isinstance(first, Listed) and not first.from_data:
         present = values.dropna()
@@ -80,7 +80,7 @@ def label_meanings(levels: Iterable[Level], *, beside_values: bool = False) -> M
 
 
 def explain_labels(release: Any, hierarchies: Mapping[Hashable, Any]) -> pd.DataFrame:
-    """Return a copy of `release` whose named labels, such as "Europe", attacks and metrics can read.
+    """Return a copy of `release` in which attacks and metrics can read labels such as "Europe".
 
     A DataFrame from an anonymizer carries this knowledge in its ``attrs``. A CSV file, a Polars
     frame or another tool's release does not, and **an attack takes a label that it cannot read

@@ -25,7 +25,9 @@ class NHSSanitizer(Anonymizer):
     k : int, default=10
         The fewest rows that may share their quasi-identifiers.
     quasi_identifiers : list of column names, optional
-        What an attacker is assumed to know. By default, every column of ``X``.
+        What an attacker is assumed to know. By default, every column of ``X`` but `sensitive`.
+    sensitive, l, l_kind, c, t
+        Optional l-diversity and t-closeness; a class that fails is dropped. See `Anonymizer`.
     cap : float or None, default=0.95
         The quantile at which numeric columns are capped. Dates are not capped.
     rare_count : int, default=1
@@ -52,6 +54,11 @@ class NHSSanitizer(Anonymizer):
         k: int = 10,
         *,
         quasi_identifiers: Any = None,
+        sensitive: Any = None,
+        l: float | None = None,
+        l_kind: str = "distinct",
+        c: float = 3.0,
+        t: float | None = None,
         cap: float | None = 0.95,
         rare_count: int = 1,
         n_bins: int = 10,
@@ -61,6 +68,11 @@ class NHSSanitizer(Anonymizer):
     ) -> None:
         self.k = k
         self.quasi_identifiers = quasi_identifiers
+        self.sensitive = sensitive
+        self.l = l
+        self.l_kind = l_kind
+        self.c = c
+        self.t = t
         self.cap = cap
         self.rare_count = rare_count
         self.n_bins = n_bins

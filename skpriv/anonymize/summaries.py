@@ -7,14 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skpriv.table.cells import ANY, OR_MISSING, Labels, encoded_labels, set_label, value_labels
-from skpriv.table.classes import number_rows
+from skpriv.table.classes import first_rows, number_rows
 from skpriv.table.codec import ColumnCodec
 from skpriv.table.schema import Ranged
+from skpriv.table.values import match_key
 
 
 def band_summary(ticks: np.ndarray, starts: np.ndarray, spec: Ranged) -> Labels:
@@ -24,7 +26,7 @@ def band_summary(ticks: np.ndarray, starts: np.ndarray, spec: Ranged) -> Labels:
     positions, ends = pd.factorize(np.r_[low, high])
     first, last = positions.reshape(2, -1)
     codes = number_rows([first, last, has_gap], len(starts))
-    rows = np.unique(codes, return_index=True)[1]
+    rows = first_rows(codes)
     written = value_labels(ends, spec)
     cells = zip(first[rows].tolist(), last[rows].tolist(), has_gap[rows].tolist(), strict=True)
     texts = [
@@ -43,10 +45,11 @@ def set_summary(codes: np.ndarray, starts: np.ndarray, codec: ColumnCodec) -> La
     bounds = pairwise([*starts.tolist(), len(listed)])
     cells = [numbers.setdefault(tuple(listed[a:b]), len(numbers)) for a, b in bounds]
     categories, n_seen = codec.categories, len(set(listed))
+    keys: list[Any] = [match_key(category) for category in categories]
     is_scale = (
         getattr(codec.spec, "ordered", False)
-        and all(type(category) in (int, float) for category in categories)
-        and all(a < b for a, b in pairwise(categories))
+        and all(type(key) in (int, float) for key in keys)
+        and all(a < b for a, b in pairwise(keys))
     )
     names = encoded_labels(np.arange(len(categories)), codec)
 

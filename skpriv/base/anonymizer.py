@@ -16,7 +16,7 @@ from skpriv.base.sanitizer import Sanitizer
 from skpriv.base.validation import check_choice, check_integer, check_positive, check_share
 from skpriv.exceptions import EmptyReleaseError
 from skpriv.table.cells import Labels, attach_meanings
-from skpriv.table.classes import class_numbers
+from skpriv.table.classes import attach_quasi_identifiers, class_numbers
 from skpriv.table.codec import ColumnCodec, TableCodec
 from skpriv.table.criteria import Criteria
 from skpriv.table.diversity import DIVERSITY_KINDS, Sensitive, Tally
@@ -226,6 +226,7 @@ class Anonymizer(Sanitizer):
             if isinstance(dtype, pd.CategoricalDtype):
                 release[name] = release[name].cat.remove_unused_categories()
         attach_meanings(release, self._meanings())
+        attach_quasi_identifiers(release, self.quasi_identifiers_)
         return release, kept
 
     def _quasi_in(self, table: pd.DataFrame) -> list[Hashable]:

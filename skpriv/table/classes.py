@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -9,20 +10,39 @@ import pandas as pd
 
 from skpriv.table.values import distinct_values
 
+_QUASI_IDENTIFIERS = "skpriv_quasi_identifiers"
+
 
 def number_rows(columns: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
-    """Number the distinct rows of code `columns` from 0. Codes may be as low as -1."""
+    """Number the distinct rows of code `columns` from 0, as they appear. Codes may be -1."""
     classes, n_classes = np.zeros(n_rows, dtype=np.int64), 1
     for column in columns:
         size = int(column.max(initial=0)) + 2
         if n_classes * size >= 2**62:
             classes, seen = pd.factorize(classes)
             n_classes = len(seen)
-        classes = classes * size + column + 1
+        classes *= size
+        classes += column
         n_classes *= size
     return pd.factorize(classes)[0]
+
+
+def first_rows(classes: np.ndarray) -> np.ndarray:
+    """Return the first row of each class, for classes numbered as by `number_rows`."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(classes), prepend=-1))
 
 
 def class_numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> np.ndarray:
     """Number each row's class from 0. Missing is a value of its own."""
     return number_rows((distinct_values(table[name])[0] for name in names), len(table))
+
+
+def attach_quasi_identifiers(release: pd.DataFrame, names: Iterable[Hashable]) -> None:
+    """Record in ``release.attrs`` which columns its classes are made of."""
+    release.attrs[_QUASI_IDENTIFIERS] = json.dumps([str(name) for name in names])
+
+
+def quasi_identifiers_of(release: pd.DataFrame) -> list[Hashable]:
+    """Return the columns that `attach_quasi_identifiers` recorded, if any."""
+    recorded = json.loads(release.attrs.get(_QUASI_IDENTIFIERS, "[]"))
+    return [name for name in release.columns if str(name) in recorded]

@@ -39,17 +39,31 @@ class Criteria:
                 passes &= tally.distance() <= self.t
         return passes
 
-    def releasable(self, classes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    def within(
+        self, limit: float, classes: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """Flag the classes to release, or return None if over `limit` rows would be left out."""
+        sizes = np.bincount(classes, weights)
+        if sizes[sizes < self.k].sum() > limit:
+            return None
+        kept = self.releasable(classes, weights, limit)
+        return kept if sizes[~kept].sum() <= limit else None
+
+    def releasable(
+        self, classes: np.ndarray, weights: np.ndarray | None = None, limit: float = np.inf
+    ) -> np.ndarray:
         """Flag the classes that pass, and still do once the others are suppressed.
 
         Suppression shifts the distribution that t is measured from, and a reader of the release
-        sees only the shifted one. So a class must be close to both.
+        sees only the shifted one. So a class must be close to both. The count stops early once
+        over `limit` rows are out.
         """
         kept = self.passing(classes, weights)
         if self.t is None or not self.sensitive:
             return kept
-        tallies = [Tally(classes, column, weights) for column in self.sensitive]
-        while kept.any():
+        sizes, tallies = np.bincount(classes, weights), None
+        while kept.any() and sizes[~kept].sum() <= limit:
+            tallies = tallies or [Tally(classes, column, weights) for column in self.sensitive]
             is_far = np.any([tally.distance(kept) > self.t for tally in tallies], axis=0)
             if not (kept & is_far).any():
                 break

@@ -1,0 +1,96 @@
+"""What Datafly and Incognito share: each quasi-identifier is written at one level throughout."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skpriv.anonymize.hierarchy import Hierarchy
+from skpriv.anonymize.ladder import Meanings, climb, given_hierarchies, label_meanings
+from skpriv.anonymize.lattice import Lattice, Node
+from skpriv.anonymize.levels import label_column
+from skpriv.base.anonymizer import Anonymizer, Recoding
+from skpriv.table.encoded import EncodedTable
+
+
+class FullDomainAnonymizer(Anonymizer):
+    """Chooses a level of each quasi-identifier's hierarchy. A subclass writes `_search`."""
+
+    def __init__(
+        self,
+        k: int = 10,
+        *,
+        quasi_identifiers: Any = None,
+        hierarchies: Any = None,
+        max_suppression: float = 0.0,
+        sensitive: Any = None,
+        l: float | None = None,
+        l_kind: str = "distinct",
+        c: float = 3.0,
+        t: float | None = None,
+        schema: Any = None,
+        transform_mode: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.k = k
+        self.quasi_identifiers = quasi_identifiers
+        self.hierarchies = hierarchies
+        self.max_suppression = max_suppression
+        self.sensitive = sensitive
+        self.l = l
+        self.l_kind = l_kind
+        self.c = c
+        self.t = t
+        self.schema = schema
+        self.transform_mode = transform_mode
+        self.random_state = random_state
+
+    @abstractmethod
+    def _search(self, lattice: Lattice, limit: int, values: Sequence[pd.Series]) -> Node | None:
+        """Return levels that leave out at most `limit` rows. `values` are the distinct ones."""
+
+    def _fit(self, data: EncodedTable, quasi: Sequence[int], rng: np.random.Generator) -> None:
+        table: Any = self._private.seed
+        names, declared = self.quasi_identifiers_, self._declared_schema()
+        given = given_hierarchies(self.hierarchies, self._codec.names, names)
+        self.hierarchies_ = {
+            name: given.get(name)
+            or Hierarchy.automatic(table[name], spec=declared.get(name), k=self.k)
+            for name in names
+        }
+        positions, values, groups = [], [], []
+        for name, hierarchy in self.hierarchies_.items():
+            found, distinct = pd.factorize(table[name], use_na_sentinel=False)
+            positions.append(found)
+            values.append(pd.Series(distinct, name=name))
+            ladder = climb(hierarchy, values[-1])
+            groups.append([np.arange(len(distinct)), *(level.codes for level in ladder)])
+        lattice = Lattice(positions, groups, self._criteria())
+        node = self._search(lattice, self._suppression_limit(len(table)), values)
+        if node is None:
+            raise self._out_of_reach()
+        self.levels_ = {name: int(level) for name, level in zip(names, node, strict=True)}
+
+    def _recode(self, data: EncodedTable) -> Recoding:
+        """Codes do not serve: a value that fit did not see has a label all the same."""
+        return {}
+
+    def _changes(self, table: pd.DataFrame, data: EncodedTable) -> Recoding:
+        return {
+            self._codec.position(name): label_column(
+                self.hierarchies_[name].levels[level - 1], table[name]
+            )
+            for name, level in self.levels_.items()
+            if level and name in table.columns
+        }
+
+    def _meanings(self) -> dict[Hashable, Meanings]:
+        return {
+            name: label_meanings([self.hierarchies_[name].levels[level - 1]])
+            for name, level in self.levels_.items()
+            if level
+        }

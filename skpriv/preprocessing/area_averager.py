@@ -1,0 +1,130 @@
+"""What an area is like, in place of which area it is."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skpriv.base.sanitizer import TableTransformer
+from skpriv.base.validation import check_integer
+from skpriv.table.frames import Container, as_frame, find_columns
+from skpriv.table.values import distinct_values, positions_in, sort_values, to_floats
+
+
+class AreaAverager(TableTransformer):
+    """Replaces a geographic column by averages over each area, such as its mean age.
+
+    An average that only one area has names that area as surely as its code, so give the new
+    columns to an anonymizer as quasi-identifiers. For the mean of the target, use scikit-learn's
+    ``TargetEncoder``.
+
+    Parameters
+    ----------
+    area : column name
+        Its place is taken by one column for each average, named like "zip_mean_age".
+    columns : list of column names, optional
+        The numbers or flags to average over the fitted rows. Give this or `averages`.
+    averages : DataFrame, optional
+        Public figures, such as a census's, with the areas as its index. The new columns are named
+        like "zip_income". An area that it lacks gets missing values.
+    min_count : int, default=10
+        With `columns`, an area with fewer known values, or an unseen one, gets the overall mean.
+    digits : int or None, default=2
+        The significant digits kept, so that similar areas share their figures.
+
+    Attributes
+    ----------
+    learns_from_data_ : bool
+        False with `averages`. If True, this step voids a differentially private guarantee.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"zip": ["021", "021", "945", "945"], "age": [20, 30, 60, 70]})
+    >>> AreaAverager("zip", ["age"], min_count=2).fit_transform(table)
+       zip_mean_age  age
+    0          25.0   20
+    1          25.0   30
+    2          65.0   60
+    3          65.0   70
+    """
+
+    def __init__(
+        self,
+        area: Hashable,
+        columns: Any = None,
+        *,
+        averages: Any = None,
+        min_count: int = 10,
+        digits: int | None = 2,
+    ) -> None:
+        self.area = area
+        self.columns = columns
+        self.averages = averages
+        self.min_count = min_count
+        self.digits = digits
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Compute or read the averages. `y` is not used."""
+        table = as_frame(X)
+        find_columns([self.area], table.columns, "area column")
+        if (self.columns is None) == (self.averages is None):
+            raise ValueError("Give either columns to average, or a table of public averages.")
+        self.learns_from_data_ = self.averages is None
+        self._areas, figures = self._computed(table) if self.learns_from_data_ else self._public()
+        if not figures:
+            raise ValueError("columns is empty, so there is nothing to average.")
+        if taken := [name for name in figures if name in table.columns]:
+            raise ValueError(f"The table already has the columns {taken}. Rename them.")
+        digits = 17 if self.digits is None else check_integer("digits", self.digits)
+        self._figures = {
+            name: np.array([float(f"{value:.{digits}g}") for value in values])
+            for name, values in figures.items()
+        }
+        self._remember_columns(table)
+        return self
+
+    def _computed(self, table: pd.DataFrame) -> tuple[list[Any], dict[str, np.ndarray]]:
+        """Return the large areas, and figures for each of them and then for any other."""
+        min_count = check_integer("min_count", self.min_count)
+        positions, values = distinct_values(table[self.area])
+        large = np.flatnonzero(np.bincount(positions[positions >= 0]) >= min_count)
+        areas = sort_values([values[i] for i in large])
+        rows, figures = _positions(table[self.area], areas), {}
+        for name in find_columns(self.columns, table.columns, "column to average"):
+            numbers = pd.Series(to_floats(table[name]))
+            by_area = numbers.groupby(rows).agg(["mean", "count"]).reindex(range(len(areas) + 1))
+            means = by_area["mean"].where(by_area["count"] >= min_count, numbers.mean())
+            figures[f"{self.area}_mean_{name}"] = means.to_numpy()
+        return areas, figures
+
+    def _public(self) -> tuple[list[Any], dict[str, np.ndarray]]:
+        if not isinstance(self.averages, pd.DataFrame) or self.averages.index.has_duplicates:
+            raise ValueError(
+                "averages must be a pandas DataFrame with each area once as its index."
+            )
+        columns = as_frame(self.averages, "table of averages").items()
+        figures = {f"{self.area}_{name}": np.append(to_floats(c), np.nan) for name, c in columns}
+        return self.averages.index.tolist(), figures
+
+    def transform(self, X: Any) -> Any:
+        """Return `X` with the averages where the area was."""
+        table = self._fitted_columns(X)
+        rows, place = _positions(table[self.area], self._areas), self._features.index(self.area)
+        table = table.drop(columns=[self.area])
+        for offset, (name, values) in enumerate(self._figures.items()):
+            table.insert(place + offset, name, values[rows])
+        return Container.of(X).wrap(table)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the columns that `transform` gives."""
+        names = list(super().get_feature_names_out(input_features))
+        place = self._features.index(self.area)
+        return np.array([*names[:place], *self._figures, *names[place + 1 :]], dtype=object)
+
+
+def _positions(column: pd.Series, areas: list[Any]) -> np.ndarray:
+    positions, values = distinct_values(column)
+    return np.append(positions_in(values, areas), -1)[positions]

@@ -1,0 +1,90 @@
+"""Rare categories out of a table, without losing rows."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skpriv.base.sanitizer import TableTransformer
+from skpriv.base.validation import check_integer
+from skpriv.table.frames import Container, as_frame, find_columns
+from skpriv.table.inference import is_identifier
+from skpriv.table.values import distinct_values, kind_of, positions_in, sort_values
+
+
+class RareValueRemover(TableTransformer):
+    """Blanks the values that few rows have, and those that `fit` did not see.
+
+    The other values stay readable; scikit-learn's ``OrdinalEncoder(min_frequency=)`` pools rare
+    values too, but as codes. A step of a ``Pipeline`` cannot drop rows; `NHSSanitizer` does.
+
+    Parameters
+    ----------
+    min_count : int, default=5
+        A value in fewer rows than this is rare.
+    replacement : str or number, optional
+        What to write in its place, such as "other". By default it becomes missing, and so a
+        column of integers or flags takes pandas' nullable dtype.
+    columns : list of column names, optional
+        By default, every column of text or categories that is no identifier.
+
+    Attributes
+    ----------
+    categories_ : dict
+        The values that each column keeps.
+    learns_from_data_ : bool
+        Always True: before a differentially private sanitizer this step voids the guarantee.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"job": ["nurse", "nurse", "bishop"]})
+    >>> RareValueRemover(2, replacement="other").fit_transform(table)["job"].tolist()
+    ['nurse', 'nurse', 'other']
+    """
+
+    def __init__(self, min_count: int = 5, *, replacement: Any = None, columns: Any = None) -> None:
+        self.min_count = min_count
+        self.replacement = replacement
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Count the values. `y` is not used."""
+        min_count, table = check_integer("min_count", self.min_count), as_frame(X)
+        names = self.columns
+        if names is None:
+            # Thinned out, an identifier would no longer be known for one by the sanitizer.
+            names = [
+                n for n, c in table.items() if kind_of(c) == "category" and not is_identifier(c)
+            ]
+        self.categories_ = {}
+        for name in find_columns(names, table.columns, "column to clear"):
+            positions, values = distinct_values(table[name])
+            common = np.flatnonzero(np.bincount(positions[positions >= 0]) >= min_count)
+            self.categories_[name] = sort_values([values[i] for i in common])
+        self.learns_from_data_ = True
+        self._remember_columns(table)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return `X` without its rare values. They leave a ``category`` dtype too."""
+        table = self._fitted_columns(X).copy()
+        for name, kept in self.categories_.items():
+            positions, values = distinct_values(table[name])
+            is_rare = np.append(positions_in(values, kept) < 0, False)[positions]
+            table[name] = self._replace(table[name], is_rare, kept).array
+        return Container.of(X).wrap(table)
+
+    def _replace(self, column: pd.Series, is_rare: np.ndarray, kept: list[Any]) -> pd.Series:
+        new = self.replacement
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            listed = column.cat.categories.tolist()
+            listed = [listed[i] for i in np.flatnonzero(positions_in(listed, kept) >= 0)]
+            listed += [] if new is None or new in listed else [new]
+            column = column.cat.set_categories(listed)
+        elif new is None:
+            column = column.convert_dtypes() if column.dtype.kind in "iub" else column
+        elif isinstance(new, str) and column.dtype.kind in "iufbmM":
+            column = column.astype(str).where(column.notna())
+        return column.mask(is_rare) if new is None else column.mask(is_rare, new)
