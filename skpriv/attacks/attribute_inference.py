@@ -134,7 +134,7 @@ class AttributeInference(TableAttack[InferenceResult]):
         if self.sensitive is None:
             secrets = [c for c in tables.columns if c.name not in names_of(known)] or known
         else:
-            secrets = tables.select(self.sensitive, "sensitive column")
+            secrets = tables.select(self.sensitive, "sensitive column", needs_all=True)
         unknown = [c for c in secrets if c.name not in names_of(known)]
         questions = [(known, unknown)] if unknown else []
         for secret in secrets:

@@ -77,6 +77,7 @@ class Comparison:
         self._lengths = {RELEASE: len(kept[0].release), **dict(enumerate(map(len, kept[0].real)))}
         self._is_generalised = any(column.is_generalised for column in self.columns)
         self._binned: dict[int, list[CodedColumn]] = {}
+        self._by_value: dict[Hashable, CodedColumn] = {}
         self._searches: dict[Hashable, Search] = {}
 
     def _matched(self, columns: Sequence[AlignedColumn]) -> list[AlignedColumn]:
@@ -108,14 +109,17 @@ class Comparison:
         """`columns`, and the identifiers of which the release has a real value."""
         return list(self._usable.values())
 
-    def select(self, names: Any, role: str) -> list[AlignedColumn]:
+    def select(self, names: Any, role: str, *, needs_all: bool = False) -> list[AlignedColumn]:
         """Return the named columns that can be compared, refusing a name that is no column."""
         wanted = find_columns(names, self._member_columns, role)
         columns = [self._usable[name] for name in wanted if name in self._usable]
-        if not columns:
+        if not wanted:
+            raise ValueError(f"The attack was given an empty list, and needs a {role}.")
+        if not columns or (needs_all and len(columns) < len(wanted)):
+            lacking = [name for name in wanted if name not in self._usable]
             raise ValueError(
-                f"The attack has no {role} to use: it was given {wanted}, and needs one that the "
-                "release, the members and the holdout all have. " + " ".join(self.notes)
+                f"The attack cannot use {lacking} as a {role}, which every table must have. "
+                + " ".join(self.notes)
             )
         return columns
 
@@ -170,10 +174,12 @@ class Comparison:
     @cached_property
     def row_numbers(self) -> dict[Table, np.ndarray]:
         """A number for each row of each table, which equal rows share."""
-        exact = (column.by_value() for column in self.columns)
-        lengths = list(self._lengths.values())
-        numbers = number_rows((np.concatenate([c.release, *c.real]) for c in exact), sum(lengths))
-        return dict(zip(self._lengths, np.split(numbers, np.cumsum(lengths)[:-1]), strict=True))
+        return number_tables([self.by_value(column) for column in self.columns])
+
+    def by_value(self, column: AlignedColumn) -> CodedColumn:
+        if column.name not in self._by_value:
+            self._by_value[column.name] = column.by_value()
+        return self._by_value[column.name]
 
     @cached_property
     def repeats(self) -> dict[Table, float]:
@@ -187,6 +193,14 @@ class Comparison:
     def worth(self, table: Table, n_used: int) -> float:
         """Return how many independent rows `n_used` random rows of `table` are worth."""
         return n_used / (1 + (self.repeats[table] - 1) * n_used / self.n_rows(table))
+
+
+def number_tables(columns: Sequence[CodedColumn]) -> dict[Table, np.ndarray]:
+    """Number the rows of the release and of each real table, so that equal rows share a number."""
+    lengths = [len(columns[0].release), *map(len, columns[0].real)]
+    numbers = number_rows((np.concatenate([c.release, *c.real]) for c in columns), sum(lengths))
+    release, *real = np.split(numbers, np.cumsum(lengths)[:-1])
+    return {RELEASE: release, **dict(enumerate(real))}
 
 
 def query_limit(n_searched: int, cost: int = 1) -> int:

@@ -111,7 +111,12 @@ class DensityDisclosure(TableAttack[DensityResult]):
         )
         unit = 1 if self.metric == "hamming" else len(tables.names)
         radius = self._default_radius(holdout) if given is None else float(given) * unit
+        notes = tables.sampling_notes((RELEASE, len(release.rows)), (HOLDOUT, len(holdout.rows)))
         members = points_of(tables.measured(self.metric, self.n_bins), MEMBERS)
+        if tables.repeats[MEMBERS] > 1:
+            # Nobody can hide among their own rows.
+            members = take(members, np.unique(tables.row_numbers[MEMBERS], return_index=True)[1])
+            notes += ("Members repeat more than chance explains, so equal rows count as one.",)
         own, others = (_row_risks(search, members, radius) for search in (release, holdout))
         exposed = _one_less_score(own, tables.worth(RELEASE, len(own)))
         control = _one_less_score(others, tables.worth(HOLDOUT, len(others)))
@@ -125,7 +130,7 @@ class DensityDisclosure(TableAttack[DensityResult]):
             score=1 - exposed.value,
             holdout_score=1 - control.value,
             column_contributions=tables.contributions(release, holdout),
-            notes=tables.sampling_notes((RELEASE, len(own)), (HOLDOUT, len(others))),
+            notes=notes,
         )
 
     def _default_radius(self, holdout: Search) -> float:

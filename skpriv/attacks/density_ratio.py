@@ -31,16 +31,15 @@ class DensityRatioAttack(TableAttack[RankingResult]):
 
     Parameters
     ----------
-    method : {"domias", "gen-lra"}, default="domias"
-        DOMIAS (van Breugel et al., 2023) scores the ratio of the two densities at the person.
-        Gen-LRA (Ward et al., 2025) scores how much likelier the nearest released rows become
-        when the person is added to the reference.
+    method : {"gen-lra", "domias"}, default="gen-lra"
+        Gen-LRA scores how much likelier the nearest released rows become when the person is added
+        to the reference. DOMIAS scores the ratio of the two densities at the person.
     reference : table, optional
         Real rows that are neither members nor in the holdout. By default half of the holdout is
         the reference, and only the other half is scored.
-    bandwidth : float, default=0.5
+    bandwidth : float, default=0.2
         Between 0 and 1: the chance that the kernel redraws a column from its overall distribution.
-    n_neighbors : int, default=20
+    n_neighbors : int, default=5
         How many released rows Gen-LRA looks at.
     n_bins : int, default=10
     schema : Schema, optional
@@ -52,17 +51,17 @@ class DensityRatioAttack(TableAttack[RankingResult]):
     --------
     >>> from skpriv import make_hospital_discharges
     >>> members, holdout = (make_hospital_discharges(300, random_state=i) for i in (0, 1))
-    >>> DensityRatioAttack("gen-lra").evaluate(members, members, holdout).auc > 0.95
+    >>> DensityRatioAttack().evaluate(members, members, holdout).auc > 0.95
     True
     """
 
     def __init__(
         self,
-        method: str = "domias",
+        method: str = "gen-lra",
         *,
         reference: Any = None,
-        bandwidth: float = 0.5,
-        n_neighbors: int = 20,
+        bandwidth: float = 0.2,
+        n_neighbors: int = 5,
         n_bins: int = 10,
         schema: Any = None,
         random_state: Any = 0,
@@ -79,7 +78,7 @@ class DensityRatioAttack(TableAttack[RankingResult]):
         return {} if self.reference is None else {"reference": self.reference}
 
     def _attack(self, tables: Comparison, seed: int) -> RankingResult:
-        is_domias = check_choice("method", self.method, ("domias", "gen-lra")) == "domias"
+        is_domias = check_choice("method", self.method, ("gen-lra", "domias")) == "domias"
         n_neighbors = check_integer("n_neighbors", self.n_neighbors)
         kernel = _Kernel(
             tables.binned(self.n_bins), check_share("bandwidth", self.bandwidth, ends=False)
@@ -148,7 +147,8 @@ class _Kernel:
     def log_sum(self, queries: _Rows, sample: _Rows) -> np.ndarray:
         """Return the log density of `sample`, up to a constant."""
         sums = log_kernel_sums(queries, sample, _SCALE) + self.log_peak(queries)
-        return np.logaddexp(sums, self.log_background + np.log(PRIOR * len(sample[0]) + 1e-9))
+        # Independent columns fill the gaps between a sample's rows, where it would say nothing.
+        return np.logaddexp(sums, self.log_background + np.log(len(sample[0])))
 
     def influence(self, people: _Rows, release: _Rows, reference: _Rows, k: int) -> np.ndarray:
         """Return how much each person adds to the log likelihood of their nearest released rows."""
@@ -157,10 +157,9 @@ class _Kernel:
         rows: Any = take(release, near)
         without = self.log_sum(rows, reference)[inverse.reshape(positions.shape)]
         added = self.log_peak(people)[:, None] - distances / _SCALE
+        # The person weighs as much as one row of the release, however small the reference is.
+        added += np.log(len(reference[0]) / len(release[0]))
         return np.logaddexp(0, added - without).sum(axis=1)
-
-
-PRIOR = 0.0
 
 
 def _halves(tables: Comparison, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -55,7 +55,7 @@ class RareValueMatch(TableAttack[RareValueResult]):
         limit *= max(tables.repeats[MEMBERS], tables.repeats[HOLDOUT])
         gains = []
         for column in tables.usable:
-            coded = column.by_value()
+            coded = tables.by_value(column)
             counts = np.bincount(np.concatenate(coded.real), minlength=coded.size)
             is_released = np.bincount(coded.release, minlength=coded.size)[: coded.size] > 0
             evidence = (is_released & (counts <= limit)) / np.maximum(counts, 1)

@@ -105,7 +105,7 @@ def _with_copied_identifiers(result: Result, tables: Comparison) -> Result:
     for column in tables.usable:
         if column.name in tables.names:
             continue
-        coded = column.by_value()
+        coded = tables.by_value(column)
         is_released = np.zeros(coded.size + len(coded.covers), dtype=bool)
         is_released[coded.release] = True
         members, holdout = (

@@ -32,6 +32,7 @@ from skpriv.table.values import (
     positions_in,
     sort_values,
     ticks_per_unit,
+    time_zone,
 )
 
 MAX_COVER_CELLS = 200_000_000
@@ -156,7 +157,9 @@ def _align_codes(
     positions, values = distinct_values(released)
     codes = positions_in(values, categories)
     cells = {}
-    for i, value in enumerate(values):
+    # Values that are mostly distinct generalise nothing, though 555-0100 reads like a band.
+    is_distinct = identifies and len(values) > max(1, len(positions) / 2)
+    for i, value in enumerate([] if is_distinct else values):
         if isinstance(value, str) and (codes[i] < 0 or value in meanings):
             cell = meanings.get(value) or parse_cell(value)
             if cell is not None:
@@ -228,6 +231,12 @@ def _holder(categories: Sequence[Any]) -> Callable[[Cell], np.ndarray]:
 def _align_numbers(
     released: pd.Series, real: list[pd.Series], meanings: dict[str, Cell], kind: Kind
 ) -> NumberColumn:
+    if (zone := time_zone(real[0].dtype)) is not None:
+        # One instant is one value, whichever zone a table writes it in.
+        released, *real = (
+            column if time_zone(column.dtype) is None else column.dt.tz_convert(zone)
+            for column in (released, *real)
+        )
     arrays = [as_numbers(column, kind) for column in real]
     step = _step(real[0], kind)
     if kind_of(released) != "category":

@@ -76,12 +76,10 @@ def _n_met(row: np.ndarray, conditions: np.ndarray, sets: np.ndarray) -> int:
     """Count the conditions that `row` meets before it fails one. See `predicates`."""
     for depth in range(len(conditions)):
         value, start = row[conditions[depth, 0]], conditions[depth, 4]
-        if start >= 0:
-            if not sets[start + value]:
-                return depth
-        elif (value < conditions[depth, 1]) | (value > conditions[depth, 2]):
-            if value != conditions[depth, 3]:
-                return depth
+        is_within = (value >= conditions[depth, 1]) & (value <= conditions[depth, 2])
+        is_met = sets[start + value] if start >= 0 else is_within | (value == conditions[depth, 3])
+        if not is_met:
+            return depth
     return len(conditions)
 
 
