@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Hashable
+from contextlib import nullcontext
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ import click
 
 import skpriv
 from skpriv.cli import options
-from skpriv.cli.cluster import working_on
 from skpriv.cli.console import Command, Outcome, say
 from skpriv.cli.files import Reading, check_outputs, roles_in
+from skpriv.model_selection.cluster import dask_cluster
 from skpriv.storage.atomic import atomic_path
 from skpriv.storage.documents import read_schema
 from skpriv.storage.recipe import Recipe, method_named
@@ -87,6 +88,8 @@ def tradeoff(
       skpriv tradeoff visits.csv --target outcome --quasi-identifiers age,sex,zip --out out/
       skpriv tradeoff visits.xlsx --schema schema.json --methods privbayes,mst --jobs -1
     """
+    if jobs == 0 or (jobs is not None and scheduler):
+        raise ValueError("--jobs must not be 0, and does not go with --scheduler.")
     files = {kind: out / name for kind, name in _FILES.items()}
     check_outputs(files.values(), [table, schema_file])
     methods = list(dict.fromkeys(map(method_named, methods)))
@@ -103,7 +106,7 @@ def tradeoff(
         rows = reading.table(table, schema=schema)
     roles = roles_in(rows, target, quasi_identifiers, sensitive)
     sampling: dict[str, Any] = {} if max_rows is None else {"max_rows": max_rows}
-    with working_on(scheduler):
+    with dask_cluster(scheduler) if scheduler else nullcontext():
         search = skpriv.sweep(
             rows,
             **roles,
@@ -112,7 +115,7 @@ def tradeoff(
             methods=methods or None,
             max_risk=max_risk,
             cv=cv,
-            n_jobs=-1 if scheduler and jobs is None else jobs,
+            n_jobs=-1 if scheduler else jobs,
             verbose=1,
             random_state=seed,
         )
