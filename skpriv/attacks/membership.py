@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from skpriv.attacks.membership_attackers import (
 )
 from skpriv.attacks.membership_result import MembershipResult
 from skpriv.attacks.predictions import Predictions, given_predictions, predictions_of
+from skpriv.attacks.released import beside_released
 from skpriv.base.locate import Located
 from skpriv.base.scorer import Attack, Judged
 from skpriv.base.validation import check_choice, check_integer, generator_for
@@ -112,14 +112,7 @@ class MembershipInference(Attack):
             return result
         rows = np.r_[np.flatnonzero(kept), np.arange(len(kept), len(predictions.truth))]
         released = self._attack(predictions.take(rows), int(kept.sum()))
-        higher = max(result, released, key=lambda candidate: candidate.risk)
-        note = (
-            f"Risk {released.risk:.3f} for the people released, {result.risk:.3f} on average with "
-            "those suppressed."
-        )
-        return replace(
-            result, risk=higher.risk, interval=higher.interval, released=released, notes=(note,)
-        )
+        return beside_released(result, released)
 
     def _attack(self, predictions: Predictions, n_members: int) -> MembershipResult:
         check_choice("backend", self.backend, ("skpriv", "tensorflow-privacy"))

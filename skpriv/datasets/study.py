@@ -11,6 +11,7 @@ from typing import Any
 from urllib.request import urlopen
 
 import pandas as pd
+from sklearn.datasets import fetch_openml
 
 from skpriv.preprocessing.outlier_capper import OutlierCapper
 from skpriv.table.frames import find_columns
@@ -33,6 +34,26 @@ _TEXAS_CODES = (
     "PAT_AGE",
     "RISK_MORTALITY",
     "ILLNESS_SEVERITY",
+)
+_ADULT_COLUMNS = [
+    "age",
+    "workclass",
+    "fnlwgt",
+    "education",
+    "education-num",
+    "marital-status",
+    "occupation",
+    "relationship",
+    "race",
+    "sex",
+    "capital-gain",
+    "capital-loss",
+    "hours-per-week",
+    "native-country",
+    "income",
+]
+_CREDIT_CARD_URL = (
+    "https://www.kaggle.com/api/v1/datasets/download/sakshigoyal7/credit-card-customers"
 )
 _TIMEOUT_SECONDS = 60
 
@@ -109,3 +130,48 @@ def _texas_spec(column: dict[str, Any]) -> Categorical | Numeric:
     if column["type"] == "Integer":
         return Numeric(column["min"], column["max"], integer=True)
     return Numeric(column["min"], column["max"], decimals=2)
+
+
+def load_adult(path: Source | None = None, *, cap: bool = True) -> Dataset:
+    """Load the complete rows of Becker and Kohavi's Adult census table.
+
+    Parameters
+    ----------
+    path : path or URL, optional
+        A CSV file with a header, in which "?" or nothing means missing. By default the table is
+        fetched from OpenML.
+    cap : bool, default=True
+        As for `load_texas`.
+    """
+    if path is None:
+        table = fetch_openml("adult", version=2).frame.set_axis(_ADULT_COLUMNS, axis=1)
+        table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
+    else:
+        table = pd.read_csv(_read(path), skipinitialspace=True, na_values="?")
+    table = table[find_columns(_ADULT_COLUMNS, table.columns, "column")].dropna(ignore_index=True)
+    # The test half of the original ends each label with a full stop.
+    table["income"] = table["income"].str.removesuffix(".")
+    quasi_identifiers = ["age", "race", "sex", "marital-status", "native-country"]
+    return Dataset(_capped(table, cap), "income", quasi_identifiers)
+
+
+def load_credit_card(path: Source | None = None, *, trim: bool = True) -> Dataset:
+    """Load Kaggle's "Credit Card customers", without its identifier and its two model outputs.
+
+    Parameters
+    ----------
+    path : path or URL, optional
+        The CSV file. By default it is fetched from Kaggle.
+    trim : bool, default=True
+        Whether to drop the rows with a number outside the 1st to 99th percentiles, as the study
+        does.
+    """
+    compression = "zip" if path is None or str(path).endswith(".zip") else None
+    table = pd.read_csv(_read(path or _CREDIT_CARD_URL), compression=compression)
+    table = table.loc[:, ~table.columns.str.match("CLIENTNUM|Naive_Bayes")]
+    if trim:
+        numbers = table.select_dtypes("number")
+        is_inside = numbers.ge(numbers.quantile(0.01)) & numbers.le(numbers.quantile(0.99))
+        table = table[is_inside.all(axis=1)].reset_index(drop=True)
+    quasi_identifiers = ["Gender", "Marital_Status", "Dependent_count", "Total_Relationship_Count"]
+    return Dataset(table, "Attrition_Flag", quasi_identifiers)

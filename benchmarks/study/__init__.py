@@ -1,0 +1,1 @@
+"""Reproduce "Synthetic Data: Revisiting the Privacy-Utility Trade-off", and go past it."""
