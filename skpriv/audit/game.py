@@ -23,6 +23,7 @@ from skpriv.audit.targets import (
     warn_of_targets_out_of_range,
 )
 from skpriv.audit.worlds import NONMEMBERS, Job, Population, Worlds
+from skpriv.base.choices import check_choices
 from skpriv.base.locate import Located
 from skpriv.base.refits import run_refits
 from skpriv.base.scorer import Attack, Judged
@@ -201,7 +202,9 @@ class PrivacyGame(Attack):
         return seed_size, n_reference
 
     def _play(self, game: _Game) -> GameResult:
-        attackers = self._feature_sets() if self.sensitive is None else ["inference"]
+        attackers = ["inference"]
+        if self.sensitive is None:
+            attackers = check_choices("features", self.features, FEATURE_SETS)
         if self.n_test_fits < (needed := fewest_pairs(len(game.targets) * len(attackers))):
             raise ValueError(
                 f"With n_test_fits={self.n_test_fits}, even a perfect attacker might be chance. "
@@ -227,14 +230,6 @@ class PrivacyGame(Attack):
             sensitive=self.sensitive,
             nonmember=self.nonmember,
         )
-
-    def _feature_sets(self) -> list[str]:
-        given = [self.features] if isinstance(self.features, str) else list(self.features)
-        if not given:
-            raise ValueError("features is empty.")
-        for name in given:
-            check_choice("features", name, ("all", *FEATURE_SETS))
-        return list(FEATURE_SETS if "all" in given else dict.fromkeys(given))
 
     def _membership_rates(self, game: _Game, names: list[str]) -> np.ndarray:
         people, n_targets = game.people, len(game.targets)
