@@ -131,7 +131,10 @@ def _audit_release(
     real: dict[str, pd.DataFrame] = {}
     for role, file in paths.items():
         if file is not None:
-            real[role] = reading.table(file, schema=schema, like=like)
+            # The options describe the user's own file, not those that sanitize made of it.
+            is_ours = record is not None and record.holdout_share and file.stem == role
+            own_format = AS_WE_WRITE if is_ours else {}
+            real[role] = reading.table(file, schema=schema, like=like, **own_format)
             like = next(iter(real.values()))
     own_format = AS_WE_WRITE if record else {}
     release = reading.table(path, schema=schema, like=like, generalised=True, **own_format)

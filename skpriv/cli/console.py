@@ -9,7 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import click
@@ -67,6 +67,10 @@ class Command(click.Command):
         elif outcome.text:
             say(outcome.text)
         ctx.exit(outcome.exit_code)
+
+
+def guarantee_data(guarantee: Any) -> dict[str, Any] | None:
+    return guarantee and {**asdict(guarantee), "claim": guarantee.claim}
 
 
 def say(text: str, *, err: bool = False) -> None:

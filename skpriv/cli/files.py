@@ -36,6 +36,16 @@ class Reading:
             warnings.warn(f"{path}: {warning.message}", warning.category, stacklevel=2)
         return table
 
+    def flags(self) -> list[str]:
+        """Return the arguments that make another command read alike."""
+        flags = []
+        for name, value in self.options.items():
+            if value and (name, value) != ("encoding", "utf-8"):
+                for item in value if isinstance(value, list) else [value]:
+                    is_split = name == "text" and "," in item
+                    flags += [f"--{name.replace('_', '-')}", f'"{item}"' if is_split else str(item)]
+        return flags
+
 
 def roles_in(
     table: pd.DataFrame,

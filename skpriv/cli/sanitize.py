@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 import warnings
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 
 import skpriv
 from skpriv.cli import options
-from skpriv.cli.console import Command, Outcome
+from skpriv.cli.console import Command, Outcome, guarantee_data
 from skpriv.cli.files import Reading, check_outputs
 from skpriv.storage.documents import read_schema
 from skpriv.storage.recipe import Recipe, method_named
@@ -120,13 +120,25 @@ def sanitize(
     for role, path in private.items():
         write_table(parts[role], path, private=True)
     write_table(release, out)
-    record = _record(recipe, sanitizer, parts["members"], release).write(out)
-    files = {"release": out, "record": record, **private, **({"sanitizer": save} if save else {})}
+    record = Record(
+        method=recipe.method,
+        parameters=Recipe.of(sanitizer).parameters,
+        guarantee=sanitizer.guarantee_,
+        holdout_share=holdout,
+        target=recipe.target,
+        quasi_identifiers=recipe.quasi_identifiers,
+        sensitive=recipe.sensitive,
+        text=text_columns(parts["members"]),
+        attrs=own_attrs(release),
+        schema=recipe.schema,
+    )
+    files = {"release": out, "record": record.write(out), **private}
+    files |= {"sanitizer": save} if save else {}
     n_rows = {"release": len(release), **{role: len(part) for role, part in parts.items()}}
     data = {
         "method": recipe.method,
-        "parameters": Recipe.of(sanitizer).parameters,
-        "guarantee": {**asdict(sanitizer.guarantee_), "claim": sanitizer.guarantee_.claim},
+        "parameters": record.parameters,
+        "guarantee": guarantee_data(record.guarantee),
         "n_rows": n_rows,
         "unchanged_columns": _unchanged(sanitizer),
         "files": files,
@@ -194,20 +206,6 @@ def _release(sanitizer: Any, members: pd.DataFrame, target: Any) -> pd.DataFrame
     before = members.columns[: members.columns.get_loc(target)]
     release.insert(int(before.isin(release.columns).sum()), target, labels)
     return release
-
-
-def _record(recipe: Recipe, sanitizer: Any, members: pd.DataFrame, release: pd.DataFrame) -> Record:
-    return Record(
-        method=recipe.method,
-        parameters=Recipe.of(sanitizer).parameters,
-        guarantee=sanitizer.guarantee_,
-        target=recipe.target,
-        quasi_identifiers=recipe.quasi_identifiers,
-        sensitive=recipe.sensitive,
-        text=text_columns(members),
-        attrs=own_attrs(release),
-        schema=recipe.schema,
-    )
 
 
 def _unchanged(sanitizer: Any) -> list[str]:

@@ -6,7 +6,7 @@ import json
 import shlex
 from collections.abc import Hashable
 from contextlib import nullcontext
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import click
 
 import skpriv
 from skpriv.cli import options
-from skpriv.cli.console import Command, Outcome, say
+from skpriv.cli.console import Command, Outcome, guarantee_data, say
 from skpriv.cli.files import Reading, check_outputs, roles_in
 from skpriv.model_selection.cluster import dask_cluster
 from skpriv.storage.atomic import atomic_path
@@ -135,8 +135,9 @@ def tradeoff(
 
     lines = [title, "", str(found), "", f"Wrote {', '.join(map(str, files.values()))}."]
     if table is not None and "recipe" in files:
-        command = ["skpriv", "sanitize", str(table), "--recipe", str(files["recipe"])]
-        lines.append(f"Next: {shlex.join(command)} --holdout 0.2 --out release.csv")
+        command = ["skpriv", "sanitize", str(table), *reading.flags(), "--recipe"]
+        command += [str(files["recipe"]), "--holdout", "0.2", "--out", "release.csv"]
+        lines.append(f"Next: {shlex.join(command)}")
     data = {
         "simulated": table is None,
         "recommended": found.sanitizer is not None,
@@ -156,6 +157,4 @@ def _write_plot(search: Any, path: Path, title: str) -> None:
 
 def _as_data(found: Any) -> dict[str, Any]:
     data = {f.name: getattr(found, f.name) for f in fields(found) if f.name != "sanitizer"}
-    if found.guarantee is not None:
-        data["guarantee"] = {**asdict(found.guarantee), "claim": found.guarantee.claim}
-    return data
+    return {**data, "guarantee": guarantee_data(found.guarantee)}

@@ -34,6 +34,7 @@ class Record:
     method: str
     parameters: Mapping[str, Any]
     guarantee: Guarantee
+    holdout_share: float | None = None
     target: Hashable | None = None
     quasi_identifiers: list[Hashable] = field(default_factory=list)
     sensitive: list[Hashable] = field(default_factory=list)

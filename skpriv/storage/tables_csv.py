@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -35,6 +36,8 @@ def read_csv(
         with path.open(encoding=encoding, newline="") as file:
             head = list(islice(file, N_SAMPLED_ROWS)) or [""]
             head[0] = head[0].removeprefix("\ufeff")
+            if (mark := BOM_UTF8.decode(encoding, "ignore")) and head[0].startswith(mark):
+                raise ValueError(f"It is marked as UTF-8, not {encoding}. Leave out --encoding.")
             if head[0].count("\0") > len(head[0]) / 4:
                 raise UnicodeError
             if stated := _SEPARATOR_LINE.fullmatch(head[0]):

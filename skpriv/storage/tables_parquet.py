@@ -55,7 +55,12 @@ def _plain(column: pd.Series) -> pd.Series:
     changes = {v: clean_text(v) or None for v in values if isinstance(v, str)}
     if all(old == new for old, new in changes.items()):
         return column
-    return column.astype(object).map(lambda value: changes.get(value, value), na_action="ignore")
+    cleaned = column.astype(object).map(lambda value: changes.get(value, value), na_action="ignore")
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        categories = dict.fromkeys(filter(None, map(_cleaned, dtype.categories)))
+        dtype = pd.CategoricalDtype(list(categories), dtype.ordered)
+    return cleaned.astype(dtype)
 
 
 def write_parquet(table: pd.DataFrame, path: Path) -> None:
