@@ -21,8 +21,8 @@ class Tree:
     """One column given the earlier ones.
 
     Node ``i`` sends a row to ``children[i, 1]`` if the rank of its code in column ``columns[i]``,
-    as `ranks` has it, is above ``thresholds[i]``, and else to ``children[i, 0]``. A leaf's histogram
-    is ``codes`` and ``counts`` from ``starts[i]`` to ``starts[i + 1]``.
+    as `ranks` has it, is above ``thresholds[i]``, and else to ``children[i, 0]``. A leaf's
+    histogram is ``codes`` and ``counts`` from ``starts[i]`` to ``starts[i + 1]``.
     """
 
     ranks: tuple[np.ndarray, ...]
