@@ -1,0 +1,210 @@
+"""synthcity's plugins behind the sanitizer contract."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skpriv.base.guarantee import Guarantee
+from skpriv.base.synthesizer import Synthesizer
+from skpriv.base.third_party import N_GLOBAL_SEEDS
+from skpriv.synthesize.synthcity_runtime import contained, plugin_class
+from skpriv.table.encoded import Attribute, Codes, EncodedTable, Range
+from skpriv.table.frames import find_columns
+
+_MAX_DRAWS = 100
+
+
+@dataclass
+class _InMemory:
+    """A fitted plugin, which may hold training rows. A pickle of this object is empty."""
+
+    plugin: Any = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _InMemory, ()
+
+    def __deepcopy__(self, memo: dict) -> _InMemory:
+        return _InMemory(self.plugin)
+
+
+@dataclass(frozen=True)
+class _Column:
+    """One column as synthcity sees it: codes as text, and ticks with their gaps marked apart."""
+
+    name: str
+    attribute: Attribute
+    gap_name: str | None
+
+    def export(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        if isinstance(self.attribute, Codes):
+            # As numbers, many codes would be taken for a quantity. Padding keeps their order.
+            width = len(str(self.attribute.size))
+            return {self.name: np.char.zfill(values.astype(str), width).astype(object)}
+        if self.gap_name is None:
+            return {self.name: values}
+        is_missing = np.isnan(values)
+        present = [self.attribute.lower] if is_missing.all() else values[~is_missing]
+        filled = np.where(is_missing, rng.choice(present, len(values)), values)
+        return {self.gap_name: np.where(is_missing, "1", "0").astype(object), self.name: filled}
+
+    def read(self, frame: pd.DataFrame) -> np.ndarray:
+        values = frame[self.name].to_numpy(np.float64)
+        if not np.isfinite(values).all():
+            raise RuntimeError(f"The plugin gave NaN or infinity in column {self.name!r}.")
+        if not isinstance(self.attribute, Range):
+            return values.astype(np.int64)
+        if self.gap_name is None:
+            return values
+        return np.where(frame[self.gap_name].to_numpy(np.float64) == 1, np.nan, values)
+
+
+class SynthcitySynthesizer(Synthesizer):
+    """Any of synthcity's plugins for single tables, as a sanitizer. Needs the synthcity extra.
+
+    **It claims no guarantee**, whatever `epsilon` the plugin takes, and some plugins hand out
+    real values or whole rows. Test its release.
+
+    A fitted plugin can hold its training rows, so it stays in memory. A pickle leaves it out, and
+    can still `transform` in mode "predict" but cannot draw rows; `save` refuses.
+
+    Parameters
+    ----------
+    plugin : str, default="ctgan"
+        A name out of ``synthcity.plugins.Plugins().list()``.
+    loader_params : dict, optional
+        For synthcity's data loader: the roles of columns that some plugins need, such as
+        ``{"target_column": "died", "time_to_event_column": "days"}`` for survival analysis.
+    schema : Schema, optional
+        Kinds and domains. synthcity reads its own bounds and categories from the data even so.
+    verbose : bool, default=False
+        Whether to show what the plugin prints, such as progress bars.
+    transform_mode : {"auto", "release", "predict"}, default="auto"
+        See `Sanitizer`.
+    random_state : int, optional
+        Seeds the plugin. Without it each fit has a fresh seed, not synthcity's default of 0.
+    **plugin_params
+        For the plugin. They are parameters like the others, to `set_params` and to a grid.
+
+    Examples
+    --------
+    >>> from sklearn.base import clone
+    >>> sanitizer = SynthcitySynthesizer("ctgan", n_iter=300)
+    >>> clone(sanitizer.set_params(batch_size=100))
+    SynthcitySynthesizer(batch_size=100, n_iter=300)
+    """
+
+    _why_not_saved = (
+        "a fitted synthcity plugin can hold training rows, and can be stored only as a pickle, "
+        "which runs code. Keep its release instead"
+    )
+
+    def __init__(
+        self,
+        plugin: str = "ctgan",
+        *,
+        loader_params: Mapping[str, Any] | None = None,
+        schema: Any = None,
+        verbose: bool = False,
+        transform_mode: str = "auto",
+        random_state: Any = None,
+        **plugin_params: Any,
+    ) -> None:
+        self.plugin = plugin
+        self.loader_params = loader_params
+        self.schema = schema
+        self.verbose = verbose
+        self.transform_mode = transform_mode
+        self.random_state = random_state
+        self._plugin_params = plugin_params
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, those for the plugin included."""
+        return {**super().get_params(deep), **self._plugin_params}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A name that is not this class's own is the plugin's; `fit` checks it."""
+        own = super().get_params(deep=False)
+        for_plugin = {name: value for name, value in params.items() if name not in own}
+        self._plugin_params = {**self._plugin_params, **for_plugin}
+        return super().set_params(**{name: params[name] for name in params if name in own})
+
+    def _fit_encoded(self, data: EncodedTable, rng: np.random.Generator) -> Guarantee:
+        super()._fit_encoded(data, rng)
+        return Guarantee.none(
+            f"skpriv vouches for no guarantee of synthcity's {self.plugin}, whatever epsilon it "
+            "is given; test its release."
+        )
+
+    def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
+        self._fitted = _InMemory()
+        self._columns = _columns_for([column.name for column in self._codec.columns], data)
+        exported: dict[str, np.ndarray] = {}
+        for column, values in zip(self._columns, data.columns, strict=True):
+            exported |= column.export(values, rng)
+        seed = int(rng.integers(N_GLOBAL_SEEDS))
+        with contained(seed, self.verbose) as workspace:
+            cls = plugin_class(self.plugin, self._plugin_params)
+            loader = self._loader(cls, pd.DataFrame(exported))
+            plugin = cls(**self._plugin_params, random_state=seed, workspace=workspace)
+            plugin.fit(loader)
+        self._fitted = _InMemory(plugin)
+
+    def _loader(self, cls: Any, frame: pd.DataFrame) -> Any:
+        from synthcity.plugins.core import dataloader
+
+        if self.loader_params is not None and not isinstance(self.loader_params, Mapping):
+            raise ValueError(f"loader_params must be a dict, not {self.loader_params!r}.")
+        roles = dict(self.loader_params or {})
+        for role, names in roles.items():
+            if role.endswith(("_column", "_features")):
+                find_columns(names, frame.columns, role)
+        if cls.type() != "survival_analysis":
+            return dataloader.GenericDataLoader(frame, **roles)
+        if not {"target_column", "time_to_event_column"} <= roles.keys():
+            raise ValueError(
+                f"The plugin {self.plugin!r} needs loader_params with a 'target_column' (1 for "
+                "an event, 0 for censored) and a 'time_to_event_column'."
+            )
+        return dataloader.SurvivalAnalysisDataLoader(frame, **roles)
+
+    def _sample(self, n_rows: int, rng: np.random.Generator) -> list[np.ndarray]:
+        if self._fitted.plugin is None:
+            raise ValueError(
+                "This SynthcitySynthesizer was pickled, which drops the fitted plugin, as that "
+                "can hold training rows. Fit it again to draw rows."
+            )
+        batches: list[pd.DataFrame] = []
+        # synthcity drops the rows that break its constraints, and may return too few.
+        while sum(map(len, batches)) < n_rows:
+            if len(batches) == _MAX_DRAWS or (batches and batches[-1].empty):
+                raise RuntimeError(
+                    f"synthcity's {self.plugin} gave too few rows within the bounds of the data. "
+                    "Train it for longer, or raise sampling_patience."
+                )
+            seed = int(rng.integers(N_GLOBAL_SEEDS))
+            with contained(seed, self.verbose):
+                batches.append(self._fitted.plugin.generate(n_rows, random_state=seed).dataframe())
+        frame = pd.DataFrame(np.concatenate(batches)[:n_rows], columns=batches[0].columns)
+        return [column.read(frame) for column in self._columns]
+
+
+def _columns_for(names: list[Any], data: EncodedTable) -> tuple[_Column, ...]:
+    """Name the columns in text, as synthcity needs, with no name used twice."""
+    taken: set[str] = set()
+
+    def claim(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    texts = [claim(str(name)) for name in names]
+    return tuple(
+        _Column(text, attribute, claim(f"{text} is missing") if np.isnan(values).any() else None)
+        for text, attribute, values in zip(texts, data.domain, data.columns, strict=True)
+    )
