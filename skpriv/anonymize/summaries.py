@@ -40,11 +40,10 @@ def band_summary(ticks: np.ndarray, starts: np.ndarray, spec: Ranged) -> Labels:
 
 def set_summary(codes: np.ndarray, starts: np.ndarray, codec: ColumnCodec) -> Labels:
     """List the values, or write ``*`` for all of them and a band for a run of numbers."""
-    listed = codes.tolist()
-    numbers: dict[tuple[int, ...], int] = {}
-    bounds = pairwise([*starts.tolist(), len(listed)])
-    cells = [numbers.setdefault(tuple(listed[a:b]), len(numbers)) for a, b in bounds]
-    categories, n_seen = codec.categories, len(set(listed))
+    # Equal sets have equal sums of hashes, so each is written once.
+    cells = pd.factorize(np.add.reduceat(pd.util.hash_array(codes.astype(np.int64) + 1), starts))[0]
+    firsts, ends = first_rows(cells), np.append(starts[1:], len(codes))
+    categories, n_seen = codec.categories, len(pd.unique(codes))
     keys: list[Any] = [match_key(category) for category in categories]
     is_scale = (
         getattr(codec.spec, "ordered", False)
@@ -53,7 +52,7 @@ def set_summary(codes: np.ndarray, starts: np.ndarray, codec: ColumnCodec) -> La
     )
     names = encoded_labels(np.arange(len(categories)), codec)
 
-    def write(members: tuple[int, ...]) -> str | None:
+    def write(members: list[int]) -> str | None:
         shown = [names[code] for code in sorted(members) if code < len(categories)]
         if not shown or len(members) == 1:
             return shown[0] if shown else None
@@ -62,7 +61,8 @@ def set_summary(codes: np.ndarray, starts: np.ndarray, codec: ColumnCodec) -> La
             return f"[{shown[0]}, {shown[-1]}]{gap}"
         return ANY if len(members) == n_seen else set_label(shown) + gap
 
-    return Labels(np.array(cells), [write(members) for members in numbers])
+    bounds = zip(starts[firsts].tolist(), ends[firsts].tolist(), strict=True)
+    return Labels(cells, [write(codes[start:end].tolist()) for start, end in bounds])
 
 
 def hierarchy_summary(

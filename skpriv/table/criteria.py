@@ -34,7 +34,11 @@ class Criteria:
         for column in self.sensitive:
             tally = Tally(classes, column, weights)
             if self.l is not None:
-                passes &= tally.diversity(self.l_kind, self.c) >= self.l
+                diversity = tally.diversity(self.l_kind, self.c)
+                # An entropy of exactly log(l) is avoided where more can be had: pycanon, and any
+                # check that rounds down, reads it as l - 1.
+                is_strict = self.l_kind == "entropy" and 1 < self.l < len(column.totals)
+                passes &= diversity > self.l if is_strict else diversity >= self.l
             if self.t is not None:
                 passes &= tally.distance() <= self.t
         return passes

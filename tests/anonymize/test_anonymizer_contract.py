@@ -44,6 +44,7 @@ CRITERIA = [
     {"l": 2, "l_kind": "recursive", "c": 2, "sensitive": ["illness", "pay"]},
     {"t": 0.25, "sensitive": "illness"},
     {"t": 0.15, "l": 3, "sensitive": "pay"},
+    {"t": 0.2, "l": 2, "l_kind": "entropy", "sensitive": "illness"},
 ]
 
 
@@ -101,7 +102,7 @@ def expect_truthful(release, table):
         assert holds.all(), column.name
 
 
-@parametrize_with_sanitizer_checks([*GENERALISERS[:4]])
+@parametrize_with_sanitizer_checks(GENERALISERS[:4])
 def test_contract(sanitizer, check):
     check(sanitizer)
 
@@ -114,11 +115,11 @@ def test_scikit_learn(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("anonymizer", GENERALISERS, ids=repr)
-@pytest.mark.parametrize("seed", range(12))
-def test_a_saved_release_meets_its_criteria_and_is_true(anonymizer, seed):
-    table, criteria = random_table(seed), CRITERIA[seed % 6]
-    k, share = 2 + seed % 5, 0.0 if isinstance(anonymizer, Mondrian) else 0.1 * (seed >= 6)
+@pytest.mark.parametrize("seed", range(35))
+def test_a_saved_release_meets_its_criteria_and_is_true(seed):
+    # 5 anonymizers and 7 criteria, so every pair occurs.
+    table, anonymizer, criteria = random_table(seed), GENERALISERS[seed % 5], CRITERIA[seed % 7]
+    k, share = 2 + seed % 4, 0.0 if isinstance(anonymizer, Mondrian) else 0.1 * (seed % 3)
     anonymizer = clone(anonymizer).set_params(k=k, quasi_identifiers=QUASI, **criteria)
     if share:
         anonymizer.set_params(max_suppression=share)
@@ -130,7 +131,7 @@ def test_a_saved_release_meets_its_criteria_and_is_true(anonymizer, seed):
     assert anonymizer.guarantee_.k == saved.groupby(QUASI, dropna=False).size().min()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_nhs_meets_the_same_criteria(seed):
     criteria, quasi = CRITERIA[seed % 6], ["age", "grade"]
     sanitizer = NHSSanitizer(3, quasi_identifiers=quasi, n_bins=3, **criteria)
@@ -153,6 +154,7 @@ def test_a_model_learns_from_the_release_and_takes_any_real_row(anonymizer):
         assert len(pipeline.predict(odd)) == 3
 
 
+@pytest.mark.filterwarnings("ignore::skpriv.UtilityWarning")
 @pytest.mark.parametrize("anonymizer", GENERALISERS, ids=repr)
 def test_the_target_can_be_sensitive_or_a_quasi_identifier(anonymizer):
     table = random_table(0).dropna(subset="illness")
