@@ -136,18 +136,20 @@ def _shared_kind(released: pd.Series, real: list[pd.Series]) -> Kind:
 
 def _holds_amounts(column: pd.Series) -> bool:
     """Whether a text column looks like amounts: too many numbers to be codes, and no 007."""
-    if not isinstance(match_key(next(iter(column.dropna()), "")), int | float):
-        return False
-    texts = pd.Series(distinct_values(column)[1]).astype(str)
-    return len(texts) > _MAX_CODES_WRITTEN_AS_NUMBERS and not texts.str.match(r"0\d").any()
+    values = distinct_values(column)[1]
+    return (
+        len(values) > _MAX_CODES_WRITTEN_AS_NUMBERS
+        and isinstance(match_key(values[0]), int | float)
+        and not pd.Series(values).astype(str).str.match(r"0\d").any()
+    )
 
 
 def _align_codes(
     released: pd.Series, real: list[pd.Series], meanings: dict[str, Cell], identifies: bool
 ) -> CodedColumn:
     factorized = [distinct_values(column) for column in real]
-    categories: list[Any] = []
-    for _, values in factorized:
+    categories = list(factorized[0][1])
+    for _, values in factorized[1:]:
         found = positions_in(values, categories)
         categories += [values[i] for i in np.flatnonzero(found < 0)]
     # Sorted, codes say nothing of which table a value was first seen in.

@@ -150,7 +150,7 @@ class NumberColumn:
         def code(values: np.ndarray) -> np.ndarray:
             return np.where(np.isnan(values), size - 1, np.searchsorted(cuts, values, "right"))
 
-        first, last = code(self.low), code(self.high)
+        first, last = code(self._least_held()), code(self.high)
         is_wide = (first < last) | (self.or_missing & (first < size - 1))
         keys = ((first * size + last) * 2 + self.or_missing)[is_wide]
         cells, positions = np.unique(keys, return_inverse=True)
@@ -161,6 +161,14 @@ class NumberColumn:
         dtype = code_dtype(size + len(cells))
         real = tuple(code(values).astype(dtype) for values in self.real)
         return CodedColumn(self.name, size, first.astype(dtype), covers, real)
+
+    def _least_held(self) -> np.ndarray:
+        """Raise each band's low end to a real value, lest it hold a bin by the gap at its top."""
+        if not self.is_generalised:
+            return self.low
+        values = np.unique(np.concatenate([*self.real, [np.nan]]))
+        raised = values[np.searchsorted(values, self.low)]
+        return np.where(raised <= self.high, raised, self.low)
 
     def drawn(self, rng: np.random.Generator) -> NumberColumn:
         """Replace each band by a value within it, evenly spread and at the real precision."""

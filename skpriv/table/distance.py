@@ -14,7 +14,7 @@ import numpy as np
 from skpriv.table.points import Cells, Points, Spans, take
 
 _SEARCHED_PER_BLOCK = 4096
-_QUERIES_PER_BLOCK = 64
+_QUERIES_PER_BLOCK = 128
 _QUERIES_PER_PASS = 8192
 _MAX_PLANES_PER_COLUMN = 128
 
