@@ -85,8 +85,8 @@ def audit_epsilon(
         (0 or 1), ``code`` (0 to 3) and ``amount`` (0 to 100). A sanitizer whose ``schema``
         parameter is unset is given this one.
     n_fits : int, default=200
-        The fits counted for each table. Choosing takes up to ``1.5 * n_fits`` more in all. 40
-        is enough to audit epsilon 1, and more find smaller faults.
+        The fits counted for each table. Choosing takes up to ``1.5 * n_fits`` more in all. 30
+        is the least for epsilon 1, and more find smaller faults.
     n_rows : int, default=10
         The length of the built tables. Raise it to reach code that only runs on more rows.
     confidence : float, default=0.95
@@ -109,10 +109,14 @@ def audit_epsilon(
 
     Examples
     --------
-    >>> from skpriv import PrivBayes
-    >>> audit_epsilon(PrivBayes(epsilon=1), n_fits=40, random_state=0).refuted
+    Randomised response keeps a bit with probability 0.73, which is just within epsilon 1:
+
+    >>> def respond(table, rng):
+    ...     return table if rng.random() < 0.73 else 1 - table
+    >>> tables = np.array([[0]]), np.array([[1]])
+    >>> audit_epsilon(respond, tables, epsilon=1, n_fits=40, random_state=0).refuted
     False
-    >>> audit_epsilon(lambda table: table, epsilon=1, n_fits=40)
+    >>> audit_epsilon(lambda table: table, tables, epsilon=1, n_fits=40)
     audit_epsilon: epsilon 1 is refuted; it is at least 2.34 (95% confidence, ceiling 2.34)
     """
     n_fits, n_rows = check_integer("n_fits", n_fits), check_integer("n_rows", n_rows, 2)

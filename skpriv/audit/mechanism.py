@@ -16,7 +16,7 @@ from skpriv.base.reseeding import fresh_seed, reseeded
 from skpriv.base.sanitizer import Sanitizer
 from skpriv.base.synthesizer import Synthesizer
 from skpriv.exceptions import EmptyReleaseError
-from skpriv.table.frames import Container, as_frame
+from skpriv.table.frames import Container, as_frame, with_target
 from skpriv.table.schema import ColumnSpec, Schema, as_schema
 
 
@@ -141,7 +141,7 @@ class Mechanism:
 
     def _as_table(self, release: Any, table: pd.DataFrame) -> pd.DataFrame:
         if self.target is not None:
-            return pd.concat([release[0], release[1].rename(self.target)], axis=1)
+            return with_target(release[0], release[1], self.target)
         frame = as_frame(release, "release", allow_empty=True)
         if Container.of(release).library == "numpy" and frame.shape[1] == table.shape[1]:
             return frame.set_axis(table.columns, axis=1)
