@@ -33,6 +33,7 @@ def sweep_scores(n_jobs):
         estimator=make_pipeline(skpriv.TableEncoder(), DecisionTreeClassifier(random_state=0)),
         cv=2,
         n_jobs=n_jobs,
+        verbose=1,
         random_state=0,
     )
     return skpriv.tradeoff_table(search)
@@ -76,7 +77,7 @@ def killing_a_busy_worker(client):
             if len(seen - keys) >= 2 and keys:
                 killed.append(pids[max(running, key=lambda worker: len(running[worker]))])
                 os.kill(killed[0], signal.SIGKILL)
-            time.sleep(0.005)
+            time.sleep(0.02)
 
     watcher = threading.Thread(target=watch)
     watcher.start()
