@@ -61,8 +61,11 @@ def _rows_to_settle(
     The interval of a difference between two samples is as wide as sqrt(1 / n + 1 / m).
     """
     end = result.interval[1] if result.risk <= max_risk else result.interval[0]
-    shrink = _SAFETY * (max_risk - result.risk) / (end - result.risk)
-    room = shrink**2 * (1 / n_members + 1 / n_holdout) - 1 / n_members
+    spread, reach = 1 / n_members + 1 / n_holdout, abs(end - result.risk)
+    if not result.risk:
+        # An estimate below 0 was raised to it, which hides part of the interval's reach.
+        reach = max(reach, math.sqrt(spread))
+    room = (_SAFETY * (max_risk - result.risk) / reach) ** 2 * spread - 1 / n_members
     if room * n_members * _MOST_HOLDOUT_PER_MEMBER <= 1:
         return None
     more = max(1 / room - n_holdout, 20)

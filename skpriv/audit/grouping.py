@@ -53,7 +53,7 @@ def distribution_of(name: object, groups: Groups) -> Distribution | None:
     """Return real beside released shares, or None if no group is large enough to show."""
     if not groups.is_ordered and len(groups.labels) > MOST_GROUPS:
         largest = np.argsort(-groups.sizes(groups.real)[:-1], kind="stable")[: MOST_GROUPS - 1]
-        groups = groups.only(largest)
+        groups = groups.only(np.sort(largest))
     real, released = shares_of(groups.sizes(groups.real)), shares_of(groups.sizes(groups.release))
     if len(groups.labels) == 1:
         return None

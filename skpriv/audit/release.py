@@ -11,9 +11,9 @@ import numpy as np
 from skpriv.audit.checks import Check, attempt
 from skpriv.audit.grouping import distribution_of
 from skpriv.audit.release_columns import check_identifiers, check_k
-from skpriv.audit.release_risks import run_attacks
+from skpriv.audit.release_risks import has_exact_copies, run_attacks
 from skpriv.audit.release_tables import AuditTables, read_tables, sha256_of
-from skpriv.audit.release_tracing import kept_shares, suppression_of, unchanged_columns
+from skpriv.audit.release_tracing import group_kept, kept_shares, suppression_of, unchanged_columns
 from skpriv.audit.release_utility import likeness_scores, model_score
 from skpriv.audit.result import AuditResult, Score
 from skpriv.audit.screening import Distribution, Suppression
@@ -118,6 +118,7 @@ class _Audit:
         self.columns = self.aligned.without_identifiers().columns
         self.checks: list[Check] = []
         self.not_tested: list[str] = []
+        self.share_kept: str | None = None
 
     def run(self) -> AuditResult:
         tables, checks = self.tables, self.checks
@@ -141,7 +142,9 @@ class _Audit:
             k=k,
             unchanged_columns=tuple(map(str, unchanged)),
             copied_identifiers=tuple(map(str, copied)),
+            has_exact_copies=has_exact_copies(attacks),
             differences=self.aligned.differences,
+            share_kept=self.share_kept,
             suppression=tuple(suppression or ()),
             distributions=tuple(distributions or ()),
             guarantee=self.guarantee,
@@ -202,6 +205,8 @@ class _Audit:
         is_smaller = len(tables.release) < len(tables.real.get("members", ()))
         if not (is_smaller and (unchanged or self._is_anonymized)):
             return []
+        n_members = len(tables.first)
+        self.share_kept = group_kept("", n_members, len(tables.release), n_members).words
         traced = [c for c in self.columns if c.is_generalised or c.name in unchanged]
         kept = kept_shares(traced) if traced else None
         if kept is None:

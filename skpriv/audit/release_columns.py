@@ -10,14 +10,16 @@ import pandas as pd
 from skpriv.audit.checks import Check
 from skpriv.audit.release_identifiers import is_copied
 from skpriv.audit.release_tables import AuditTables
+from skpriv.audit.screening import MIN_COUNT
 from skpriv.base.guarantee import Guarantee
 from skpriv.table.align import align
-from skpriv.table.aligned import CodedColumn
+from skpriv.table.aligned import AlignedColumn, CodedColumn
 from skpriv.table.classes import class_numbers
 from skpriv.table.frames import find_columns
 from skpriv.table.inference import is_identifier
 from skpriv.table.schema import Identifier, Schema
 
+_MOST_RELABELLED = 0.1
 _HINT = "If one is no identifier, declare its kind in the schema."
 
 
@@ -43,7 +45,7 @@ def check_identifiers(tables: AuditTables) -> tuple[Check | None, list[Hashable]
         candidates = [tables.in_release[ours]] if ours in tables.in_release else unclaimed
         copied += [theirs for theirs in candidates if _holds(tables, theirs, ours)]
     if not copied:
-        return Check(name, "pass", "none of the members' was found in the release."), []
+        return Check(name, "pass", "no member's identifier was found in the release."), []
     copied = list(dict.fromkeys(copied))
     return Check(name, "leak", f"the members' own values are in {copied}. {_HINT}"), copied
 
@@ -98,11 +100,23 @@ def check_coverage(tables: AuditTables) -> Check | None:
             f"the release's {unclaimed} may be the members' {lost} renamed. Name them alike or, "
             "if they are not, drop the latter from the real tables."
         )
-    if unread := [c.name for c in tables.aligned.columns if c.is_unmatched and not c.is_identifier]:
+    if unread := [c.name for c in tables.aligned.columns if _is_relabelled(c)]:
         problems.append(
-            f"no released value of {unread} occurs in real rows. Give their hierarchies, or "
+            f"released labels in {unread} occur in no real row. Give their hierarchies, or "
             "recode the real tables alike."
         )
     if not problems:
         return None
     return Check("Columns the attacks could not see", "inconclusive", " Also, ".join(problems))
+
+
+def _is_relabelled(column: AlignedColumn) -> bool:
+    """Whether unknown labels have taken the place of common real ones."""
+    if column.is_identifier or not isinstance(column, CodedColumn):
+        return False
+    real = np.bincount(np.concatenate(column.real), minlength=column.size)
+    released = np.bincount(column.release, minlength=column.size + len(column.covers))
+    exact, cells = released[: column.size], released[column.size :]
+    is_lost = (exact == 0) & ~column.covers[cells > 0].any(axis=0) & (real >= MIN_COUNT)
+    unknown = exact[:-1][real[:-1] == 0].sum() / released.sum()
+    return column.is_unmatched or min(unknown, real[is_lost].sum() / real.sum()) > _MOST_RELABELLED

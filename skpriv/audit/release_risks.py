@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from skpriv.attacks.closest_record import ClosestRecordResult
+from skpriv.attacks.quasi_identifier_match import QuasiIdentifierMatch
 from skpriv.attacks.table_attack import SharedTables
 from skpriv.attacks.worst_case import release_attacks
 from skpriv.audit.checks import Check, attempt, in_doubt, judge
@@ -16,6 +18,7 @@ from skpriv.audit.holdout import DRIFT, OVERLAP, check_drift, check_overlap
 from skpriv.audit.release_columns import check_coverage
 from skpriv.audit.release_identifiers import counts_rows
 from skpriv.audit.release_tables import AuditTables
+from skpriv.base.intervals import difference_interval
 from skpriv.base.scorer import RiskResult
 
 
@@ -55,6 +58,8 @@ def run_attacks(
 
     # What every attack says is about the tables, and is said once.
     common = set.intersection(*(set(r.notes) for r in results.values())) if results else set()
+    # The limit on one person's risk means nothing for synthetic rows, so the audit words it itself.
+    common |= {note for r in results.values() for note in r.notes if "match so few" in note}
     found = [
         replace(
             judge(name, result, max_risk, len(members), len(holdout)),
@@ -66,6 +71,18 @@ def run_attacks(
     if extra := [name for name in release.columns if name not in tables.in_release.values()]:
         not_tested.append(f"The columns {extra}, which only the release has.")
     return results, checks + (found if is_fair else in_doubt(found)), not_tested
+
+
+def has_exact_copies(results: dict[str, RiskResult]) -> bool:
+    """Whether released rows equal members where holdout rows never do, or clearly less often."""
+    closest = next((r for r in results.values() if isinstance(r, ClosestRecordResult)), None)
+    if closest is None or not closest.exact_copies:
+        return False
+    n_released, n_holdout = len(closest.release_distances), len(closest.holdout_distances)
+    low, _ = difference_interval(
+        closest.exact_copies, n_released, closest.holdout_exact_copies, n_holdout
+    )
+    return bool(low > 0 or (not closest.holdout_exact_copies and n_holdout >= n_released))
 
 
 def _battery(
@@ -87,9 +104,12 @@ def _battery(
         not_tested.append(f"Guessing {unseen}, which the tables do not share beside other columns.")
     known = quasi if len(quasi) < len(compared) else None
     seed = int(rng.integers(2**31))
-    attacks = {}
+    attacks: dict[str, Any] = {}
     for attack in release_attacks(known, secrets, tables.schema, seed):
         about = "".join(f" of {name}" for name in getattr(attack, "sensitive", None) or ())
         attacks[type(attack).__name__ + about] = attack
+    if quasi:
+        match = QuasiIdentifierMatch(quasi, schema=tables.schema, random_state=seed)
+        attacks[type(match).__name__] = match
     not_tested.append("Singling out by a description, which needs a very large holdout to judge.")
     return attacks, not_tested

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpriv.anonymize.hierarchy import Hierarchy, as_hierarchy
-from skpriv.anonymize.levels import Listed
+from skpriv.anonymize.hierarchy import as_hierarchy
+from skpriv.anonymize.ladder import label_meanings
 from skpriv.audit.grouping import Groups, groups_of
 from skpriv.table.align import _match_names, align
 from skpriv.table.aligned import AlignedColumn, AlignedTables
-from skpriv.table.cells import ANY, attach_meanings, meanings_of
+from skpriv.table.cells import attach_meanings, meanings_of
 from skpriv.table.frames import Container, as_frame, find_columns
 from skpriv.table.inference import infer_spec, is_identifier
 from skpriv.table.schema import Categorical, Datetime, Duration, Numeric, Schema, as_schema
-from skpriv.table.values import Kind, distinct_values, kind_of
+from skpriv.table.values import Kind, kind_of
 
 _ROWS_PER_CHUNK = 50_000
 _DECLARED_KINDS: dict[type, Kind] = {Numeric: "number", Datetime: "datetime", Duration: "duration"}
@@ -126,26 +126,11 @@ def _with_meanings(release: pd.DataFrame, hierarchies: Mapping[Hashable, Any]) -
     }
     for name, hierarchy in hierarchies.items():
         if name is not None:
-            meanings[name] |= _labels_of(as_hierarchy(hierarchy, name), release[name])
+            levels = as_hierarchy(hierarchy, name).levels
+            meanings[name] |= label_meanings(levels, beside_values=True)
     release = release.copy(deep=False)
     attach_meanings(release, meanings)
     return release
-
-
-def _labels_of(hierarchy: Hierarchy, column: pd.Series) -> dict[str, list[Any]]:
-    """Return the values under each named label in `column`. Bands and masks explain themselves."""
-    released = {str(value) for value in distinct_values(column)[1]} - {ANY}
-    found: dict[str, list[Any]] = {}
-    levels = [level for level in hierarchy.levels if isinstance(level, Listed)]
-    if not levels or released <= set(levels[0].values):
-        return found
-    # A label may recur. It is read at the lowest level that has the whole column, if any has.
-    whole = [level for level in levels if released <= set(level.labels)][:1]
-    for level in whole or levels:
-        for value, label in zip(level.values, level.labels, strict=True):
-            if label in released and (whole or label not in level.values):
-                found.setdefault(str(label), []).append(value)
-    return found
 
 
 def sha256_of(table: pd.DataFrame) -> str:

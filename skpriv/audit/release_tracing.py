@@ -82,7 +82,7 @@ def suppression_of(name: object, groups: Groups, kept: np.ndarray) -> Suppressio
         groups = groups.only(np.union1d(largest[:half], hardest_hit[:half]))
     sizes, n_kept = groups.sizes(groups.real), groups.sizes(groups.real, kept)
     rows = [
-        _group_kept(label, size, round(count), len(kept))
+        group_kept(label, size, round(count), len(kept))
         for label, size, count in zip(groups.labels, sizes, n_kept, strict=True)
         if size >= MIN_COUNT
     ]
@@ -99,7 +99,8 @@ _FEW, _MOST, _TOO_SMALL = "none or a few", "all or nearly all", "too few to say"
 _RANKS = {_FEW: -1.0, _MOST: 2.0, _TOO_SMALL: 3.0}
 
 
-def _group_kept(label: str, size: int, n_kept: int, n_members: int) -> GroupKept:
+def group_kept(label: str, size: int, n_kept: int, n_members: int) -> GroupKept:
+    """Word the share kept of one group, hiding it if few were kept or few removed."""
     n_removed = size - n_kept
     if min(n_kept, n_removed) < MIN_COUNT:
         words = _MOST if n_kept >= MIN_COUNT else _FEW if n_removed >= MIN_COUNT else _TOO_SMALL

@@ -14,6 +14,8 @@ from skpriv.base.scorer import Judged, RiskResult
 
 # A proven leak matters most. Anything short of a pass outranks it.
 _PRECEDENCE: tuple[Verdict, ...] = ("leak", "error", "not tested", "inconclusive")
+# The limit on one person's chance of being picked, and the k that is held to meet it.
+_REGULATORS_LIMIT, _LEAST_K = 0.09, 11
 
 SCOPES = {
     "table": "This judges the released table, not a model trained on other data.",
@@ -56,8 +58,12 @@ class AuditResult:
     k : int or None
         The smallest class of the release on the quasi-identifiers.
     unchanged_columns, copied_identifiers : tuple of str
+    has_exact_copies : bool
+        Whether released rows equal members' more often than the holdout's do.
     differences : tuple of str
         How the tables' columns differ.
+    share_kept : str or None
+        Of all the members, such as "97%", if an anonymizer removed some.
     suppression, distributions : tuple
         The share kept of each group, and real beside released values, with small counts hidden.
     guarantee : Guarantee or None
@@ -76,7 +82,9 @@ class AuditResult:
     k: int | None = None
     unchanged_columns: tuple[str, ...] = ()
     copied_identifiers: tuple[str, ...] = ()
+    has_exact_copies: bool = False
     differences: tuple[str, ...] = ()
+    share_kept: str | None = None
     suppression: tuple[Suppression, ...] = ()
     distributions: tuple[Distribution, ...] = ()
     guarantee: Guarantee | None = None
@@ -154,6 +162,25 @@ class AuditResult:
             )
         return tuple(reasons)
 
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What a reader should weigh even after a pass, as no average risk shows it."""
+        cautions, guarantee = [], self.guarantee
+        if self.has_exact_copies:
+            cautions.append(
+                "Some released rows are exact copies of members, more often than holdout rows are."
+            )
+        if self.unchanged_columns:
+            cautions.append("Released rows are real people's, with some columns left unchanged.")
+        if self.unchanged_columns and self.k is not None and self.k < _LEAST_K:
+            cautions.append(
+                f"With k = {self.k}, some people's rows can be picked from the quasi-identifiers "
+                f"with a chance above {_REGULATORS_LIMIT}, a limit that health regulators use."
+            )
+        if guarantee is not None and not guarantee.holds and (guarantee.epsilon or guarantee.k):
+            cautions.append(f"The formal guarantee does not hold: it is a {guarantee.claim}.")
+        return tuple(cautions)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain data that ``json.dumps`` accepts."""
         guarantee = None
@@ -170,6 +197,7 @@ class AuditResult:
                 "judged": self.judged,
                 "headline": self.headline,
                 "reasons": self.reasons,
+                "cautions": self.cautions,
                 "max_risk": self.max_risk,
                 "risk": self.worst and self.worst.risk,
                 "interval": self.worst and self.worst.interval,
@@ -181,6 +209,7 @@ class AuditResult:
                 "unchanged_columns": self.unchanged_columns,
                 "copied_identifiers": self.copied_identifiers,
                 "differences": self.differences,
+                "share_kept": self.share_kept,
                 "suppression": [asdict(column) for column in self.suppression],
                 "guarantee": guarantee,
                 "not_tested": self.not_tested,
@@ -195,7 +224,7 @@ class AuditResult:
     def __str__(self) -> str:
         unchanged = ", ".join(self.unchanged_columns)
         sections = {
-            self.headline: (*self.reasons, SCOPES[self.judged]),
+            self.headline: (*self.reasons, *self.cautions, SCOPES[self.judged]),
             "Checks": [
                 line
                 for check in self.checks
@@ -204,7 +233,9 @@ class AuditResult:
             "Real values, released unchanged": [unchanged] if unchanged else [],
             "Guarantee, as given": str(self.guarantee or "").splitlines(),
             "Usefulness": self.utility,
-            "Rows kept, by group": self.suppression,
+            "Rows kept": [f"In all: {self.share_kept}", *self.suppression]
+            if self.share_kept
+            else [],
             "Differences between the tables": self.differences,
             "Not tested": self.not_tested,
         }

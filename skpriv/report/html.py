@@ -83,7 +83,7 @@ def write_report(
 
 
 def _audit_page(result: AuditResult) -> dict[str, Any]:
-    rows = {f"{what} rows": about(count) for what, count in result.n_rows.items()}
+    rows = {f"rows of the {what}": about(count) for what, count in result.n_rows.items()}
     return {
         "title": f"Privacy audit of a {result.judged}",
         "result": result,

@@ -19,6 +19,7 @@ _SEED_WITH_VALUE = re.compile(rf"""({_SEED}["']?[\s=:,(_-]*["']?)\d+""", re.IGNO
 _COUNT = re.compile(
     r"(?<![\w.,=-])(?<!at least )(\d\d?)(?= (?:of\b|rows?\b|members?\b|non-members?\b|people\b))"
 )
+_SHORTFALL = re.compile(r", not (?:10|\d)(?=\.(?!\d))")
 # A share of the people, to a decimal place, is a count in disguise.
 _FINE_SHARE = re.compile(r"(?<!random )\b(\d+\.\d+)%(?= of the (?:members|holdout))")
 
@@ -29,6 +30,7 @@ def without_seeds(text: str) -> str:
 
 def without_small_counts(text: str) -> str:
     """Replace the count in a phrase such as "3 rows", in text that was written for a terminal."""
+    text = _SHORTFALL.sub("", text)
     text = _FINE_SHARE.sub(lambda match: "some" if float(match[1]) else "none", text)
     return _COUNT.sub(
         lambda match: f"fewer than {MIN_COUNT}" if int(match[1]) < MIN_COUNT else match[1], text
@@ -38,7 +40,7 @@ def without_small_counts(text: str) -> str:
 def setting_rows(settings: Mapping[Any, Any]) -> list[tuple[str, str]]:
     """Return each setting that has a value and is no seed, as a name and a text."""
     return [
-        (str(name).replace("_", " "), describe(value, name))
+        (str(name).replace("quasi_", "quasi-").replace("_", " "), describe(value, name))
         for name, value in settings.items()
         if _is_shown(name, value)
     ]
@@ -51,7 +53,8 @@ def _is_shown(name: Any, value: Any) -> bool:
 
 def describe(value: Any, name: Any = "") -> str:
     """Write a setting. Only plain values are spelled out: a ``repr`` may hold anything."""
-    if name in ("schema", "hierarchies") and not isinstance(value, Schema | str | os.PathLike):
+    is_file = isinstance(value, os.PathLike) or (isinstance(value, str) and "{" not in value)
+    if name in ("schema", "hierarchies") and not (is_file or isinstance(value, Schema)):
         return "(given)"  # these list the values of columns, in whatever form they come
     if isinstance(value, str | os.PathLike):
         return without_seeds(str(value))

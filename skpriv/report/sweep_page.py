@@ -41,13 +41,14 @@ def sweep_page(search: Any) -> dict[str, Any]:
         )
     risks = sorted(judged, key=lambda name: judged[name] != "table")
     names, best = describe_candidates(search), getattr(search, "best_index_", None)
+    n_fitted = getattr(chosen, "n_rows_fitted", np.inf)
     candidates = [
         {
             "method": "Raw table" if method == _RAW else method or "Candidate",
             "setting": setting,
             "is_raw": method == _RAW,
             "is_chosen": i == best,
-            "risks": [_risk(results, name, i, search.n_splits_) for name in risks],
+            "risks": [_risk(results, name, i, search.n_splits_, n_fitted) for name in risks],
             "scores": [_finite(mean_scores(results, name)[i]) for name in scores],
         }
         for i, (method, setting) in enumerate(zip(names["method"], names["setting"], strict=True))
@@ -88,7 +89,7 @@ def _finite(value: float) -> float | None:
 
 
 def _risk(
-    results: Mapping[str, Any], name: str, index: int, n_folds: int
+    results: Mapping[str, Any], name: str, index: int, n_folds: int, n_fitted: float
 ) -> tuple[float, float, float] | None:
     """Return the mean risk and Student's 95% interval over the folds, or None if one failed."""
     risks = 1 - np.array([results[f"split{i}_test_{name}"][index] for i in range(n_folds)])
@@ -96,6 +97,9 @@ def _risk(
         return None
     half = stats.t.ppf(0.975, n_folds - 1) * stats.sem(risks) if n_folds > 1 else 1.0
     mean = float(risks.mean())
+    # Folds can agree by luck, or because risks stop at 0. The noise of a difference between two
+    # shares, of the fitted and of the held-out rows, is there all the same.
+    half = max(half, 1.96 * np.sqrt(max(1 - mean**2, 0) / (4 * n_fitted)))
     return mean, max(mean - half, 0.0), min(mean + half, 1.0)
 
 

@@ -116,7 +116,7 @@ def test_without_both_real_tables_privacy_is_not_tested(tables, given):
 
 def test_columns_that_attacks_cannot_see_block_a_pass(tables):
     fresh, members, holdout = tables
-    release = fresh.rename(columns={"total_charges": "cost"}).assign(sex=fresh["sex"] + "?")
+    release = fresh.rename(columns={"total_charges": "cost"}).replace({"sex": {"F": "woman"}})
     result = audit(release, members, holdout.drop(columns="diagnosis"), max_risk=1)
     assert result.verdict == "inconclusive"
     assert all(name in result.reasons[0] for name in ("cost", "sex", "diagnosis"))

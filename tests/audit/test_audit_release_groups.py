@@ -1,5 +1,7 @@
 """What an audit says of groups: right against the truth, and with no small count."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +43,7 @@ def test_a_banded_and_capped_release_is_traced(members):
 
 
 def test_groups_are_traced_through_a_column_that_is_all_stars(members):
-    is_kept = np.random.default_rng(0).random(3000) < members["sex"].map({"F": 0.9, "M": 0.4})
+    is_kept = np.random.default_rng(1).random(3000) < members["sex"].map({"F": 0.9, "M": 0.4})
     result = audit_release(members[is_kept].assign(sex="*", age="[0, 100]"), members)
     assert_matches(kept_of(result, "sex"), is_kept, members["sex"])
 
@@ -86,8 +88,9 @@ def test_a_small_count_cannot_be_had_by_subtraction():
     assert screened(1)[1] == screened(2)[1] == screened(4)[1]
     assert screened(1)[0][0] == screened(10)[0][0]
     left = [screened(n_removed)[0][1].groups[0].share for n_removed in range(11)]
-    implied = [round(120 * (1 - share)) - 20 for share in left]
-    assert min(map(implied.count, implied)) >= 2
+    n_kept = 100 - np.arange(11)
+    implied = n_kept / np.array(left) - n_kept - 20
+    assert implied == pytest.approx([0, 0, 0, 5, 5, 5, 5, 5, 10, 10, 10], abs=0.8)
 
 
 def test_rare_values_and_extremes_are_not_shown(members):
@@ -98,7 +101,7 @@ def test_rare_values_and_extremes_are_not_shown(members):
     assert "kuru" not in repr(shown)
     charges = shown["total_charges"]
     assert charges.labels[0].startswith("under")
-    assert charges.labels[-1].endswith("0,000 and over")
+    assert re.fullmatch(r"\d\d,000 and over", charges.labels[-1])
     assert min(charges.real) * len(table) >= 9
     counts = table["sex"].value_counts(normalize=True)
     assert shown["sex"].real == pytest.approx(tuple(counts[list(shown["sex"].labels)]), abs=0.003)
