@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skpriv.base.synthesizer import Synthesizer
-from skpriv.base.validation import check_integer
+from skpriv.base.validation import check_integer, check_positive
 from skpriv.synthesize.sequential.smoothing import MIN_ROWS_IN_A_BIN, smoothing_bins
 from skpriv.synthesize.sequential.tree import grow_tree
 from skpriv.table.binning import Bins, Discretizer
@@ -29,6 +29,10 @@ class CART(Synthesizer):
     ----------
     min_samples_leaf : int, default=10
         The fewest real rows in a leaf. More means less risk and less detail.
+    min_gain : float, default=10.0
+        Prunes splits that chance explains, as these only memorise rows. A split's gain is its
+        node's row count times the share of impurity removed: about a chi-squared statistic with
+        one degree of freedom. 0 keeps every split.
     max_depth : int, optional
         The most splits from root to leaf.
     n_bins : int, default=100
@@ -67,6 +71,7 @@ class CART(Synthesizer):
         self,
         min_samples_leaf: int = 10,
         *,
+        min_gain: float = 10.0,
         max_depth: int | None = None,
         n_bins: int = 100,
         order: Sequence[Hashable] | None = None,
@@ -75,6 +80,7 @@ class CART(Synthesizer):
         random_state: Any = None,
     ) -> None:
         self.min_samples_leaf = min_samples_leaf
+        self.min_gain = min_gain
         self.max_depth = max_depth
         self.n_bins = n_bins
         self.order = order
@@ -85,6 +91,9 @@ class CART(Synthesizer):
     def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
         min_rows = check_integer("min_samples_leaf", self.min_samples_leaf)
         max_depth = None if self.max_depth is None else check_integer("max_depth", self.max_depth)
+        min_gain = (
+            0.0 if self.min_gain == 0 else check_positive("min_gain, unless 0,", self.min_gain)
+        )
         n_bins = check_integer("n_bins", self.n_bins)
         if data.n_rows < MIN_ROWS_IN_A_BIN:
             raise ValueError(
@@ -101,7 +110,7 @@ class CART(Synthesizer):
             for each in (binned, self._bins.sizes, data.domain)
         )
         self._trees = tuple(
-            grow_tree(codes[:end], sizes[:end], domain[:end], min_rows, max_depth, rng)
+            grow_tree(codes[:end], sizes[:end], domain[:end], min_rows, max_depth, min_gain, rng)
             for end in range(1, len(codes) + 1)
         )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -62,6 +63,7 @@ def grow_tree(
     domain: Sequence[Attribute],
     min_samples_leaf: int,
     max_depth: int | None,
+    min_gain: float,
     rng: np.random.Generator,
 ) -> Tree:
     """Model the last column of `codes` on those before it."""
@@ -84,18 +86,32 @@ def grow_tree(
         nodes = grower.fit(
             features.T, classes[rows] if is_category else outcomes[classes[rows]]
         ).tree_
-        tree = replace(
-            tree,
-            ranks=ranks,
-            columns=nodes.feature.astype(np.int32),
-            thresholds=np.floor(nodes.threshold).astype(np.int32),
-            children=np.column_stack([nodes.children_left, nodes.children_right]).astype(np.int32),
-        )
+        tree = _pruned(replace(tree, ranks=ranks), nodes, min_gain)
     entries = tree.leaves(earlier, n_rows), column.astype(np.intp)
     histograms = csr_array((np.ones(n_rows, np.int32), entries), (len(tree.children), sizes[-1]))
     histograms.sum_duplicates()
     found = histograms.indices.astype(code_dtype(sizes[-1]))
     return replace(tree, starts=histograms.indptr, codes=found, counts=histograms.data)
+
+
+def _pruned(tree: Tree, nodes: Any, min_gain: float) -> Tree:
+    """Copy the splits of scikit-learn's `nodes` that reach `min_gain` or lead to one that does."""
+    children = np.column_stack([nodes.children_left, nodes.children_right])
+    spread = nodes.impurity * nodes.n_node_samples
+    gains = spread - spread[children].sum(axis=1)
+    splits = (children[:, 0] != _LEAF) & (gains >= min_gain * nodes.impurity)
+    # A child's number is above its parent's.
+    for node in np.flatnonzero(children[:, 0] != _LEAF)[::-1]:
+        splits[node] |= splits[children[node, 0]] | splits[children[node, 1]]
+    kept = np.sort(np.r_[0, children[splits].ravel()])
+    return replace(
+        tree,
+        columns=np.where(splits, nodes.feature, 0)[kept].astype(np.int32),
+        thresholds=np.where(splits, np.floor(nodes.threshold), 0)[kept].astype(np.int32),
+        children=np.where(splits[:, None], kept.searchsorted(children), _LEAF)[kept].astype(
+            np.int32
+        ),
+    )
 
 
 def _outcomes(column: np.ndarray, size: int, attribute: Attribute) -> tuple[np.ndarray, np.ndarray]:
