@@ -40,10 +40,11 @@ def useful_levels(lattice: Lattice) -> list[list[int]]:
         for counts in lattice.n_groups
     ]
     if (size := math.prod(map(len, levels))) > MAX_LATTICE_SIZE:
+        count = f"{size:,}" if size < 10**12 else "over a trillion"
         raise ValueError(
-            f"The {len(levels)} quasi-identifiers have {size:,} combinations of levels; the limit "
-            f"is {MAX_LATTICE_SIZE:,}. Name fewer quasi_identifiers, give shorter hierarchies, or "
-            "use Datafly or Mondrian."
+            f"The {len(levels)} quasi-identifiers make a lattice of {count} combinations of "
+            f"levels; the limit is {MAX_LATTICE_SIZE:,}. Name fewer quasi_identifiers, give "
+            "shorter hierarchies, or use Datafly or Mondrian."
         )
     return levels
 
