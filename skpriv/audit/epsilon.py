@@ -210,7 +210,8 @@ class _Claim:
         if epsilon is None:
             raise ValueError("The sanitizer claims no epsilon. Pass the claim to test as epsilon=.")
         if delta is None:
-            delta = stated.delta if isinstance(getattr(stated, "delta", None), Real) else 0.0
+            delta = getattr(stated, "delta", None)
+            delta = delta if isinstance(delta, Real) else 0.0
         if neighbours is None:
             neighbours = getattr(stated, "neighbours", None) or "replace_one"
         return cls(

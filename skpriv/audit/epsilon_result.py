@@ -69,7 +69,8 @@ class EpsilonAuditResult(RiskResult):
         fpr, odds = np.linspace(0, 1, 501), np.exp(self.claimed_epsilon)
         delta = self.claimed_delta
         most = np.minimum(np.minimum(odds * fpr + delta, 1 - (1 - delta - fpr) / odds), 1)
-        ax.fill_between(fpr, fpr, most, color="C0", alpha=0.25, label="Allowed by the claim")
+        least = 1 - most[::-1]
+        ax.fill_between(fpr, least, most, color="C0", alpha=0.25, label="Allowed by the claim")
         rates = np.array([self.fpr, self.tpr])
         hits, error = np.rint(rates * self.n_fits), (1 - self.confidence) / 2
         low, high = rate_at_least(hits, self.n_fits, error), rate_at_most(hits, self.n_fits, error)

@@ -146,7 +146,7 @@ class UtilityGameResult:
         rng: np.random.Generator,
     ) -> UtilityGameResult:
         """`chances` runs over release and raw, worlds, targets, tested rows and pairs."""
-        figures = {}
+        figures: dict[str, np.ndarray] = {}
         for prefix, (without, within) in zip(("", "raw_"), chances, strict=True):
             low, high = mean_interval(within - without, rng)
             means = {
@@ -182,7 +182,7 @@ class UtilityGameResult:
             ax.errorbar(places + shift, mean, [mean - low, high - mean], fmt="o", label=name)
         ax.axhline(0, color="grey", linestyle=":")
         ax.set_xticks(places, [literal(name) for name in own.index])
-        ax.set(xlabel="Target", ylabel="Chance of a right prediction, with less without")
+        ax.set(xlim=(-0.5, len(own) - 0.5), xlabel="Target", ylabel="Gain in accuracy")
         ax.set_title(
             literal(f"What its own row does for predicting {self.label}"), fontsize="medium"
         )
