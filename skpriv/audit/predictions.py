@@ -88,7 +88,7 @@ def audit_predictions(
     result = attempt(_NAME, job, checks)
     if result is not None:
         found = replace(
-            judge(_NAME, result, max_risk, n_members, n_others),
+            judge(_NAME, _no_worse_than_guessing(result), max_risk, n_members, n_others),
             comparison=("Rows that the attacker calls members", result.tpr, result.fpr),
             notes=(*result.notes, *_exposed_classes(result, max_risk)),
         )
@@ -103,6 +103,13 @@ def audit_predictions(
         utility=_scores(predictions, n_members),
         not_tested=_NEVER_TESTED,
     )
+
+
+def _no_worse_than_guessing(result: MembershipResult) -> MembershipResult:
+    """Centre the interval on 0 if the attacker did worse, so that its bad luck earns no pass."""
+    if result.advantage >= 0:
+        return result
+    return replace(result, interval=(0.0, min(result.advantage_interval[1] - result.advantage, 1)))
 
 
 def _check_labels(predictions: Predictions, n_members: int, rng: np.random.Generator) -> Check:

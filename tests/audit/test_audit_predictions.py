@@ -55,6 +55,7 @@ def test_the_rows_asked_for_do_settle_it():
 def test_no_holdout_can_make_up_for_few_members():
     result = audit(predictions(60, 0, boost=0.3), predictions(3000, 1))
     assert (result.verdict, result.more_holdout_rows) == ("inconclusive", None)
+    assert result.worst.interval[1] > 0.15
     assert "unlikely to settle" in str(result)
 
 

@@ -32,9 +32,8 @@ def seed():
 
 @pytest.fixture(scope="session")
 def markup():
-    return (
-        "<img src=x onerror=\"document.title='ran'\"></table><script>document.title='ran'</script>"
-    )
+    script = "document.title='ran'"
+    return f'<img src=x onerror="{script}"></table><script>{script}</script>'
 
 
 @pytest.fixture(scope="session")
