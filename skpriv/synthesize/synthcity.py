@@ -13,7 +13,7 @@ from skpriv.base.guarantee import Guarantee
 from skpriv.base.synthesizer import Synthesizer
 from skpriv.base.third_party import N_GLOBAL_SEEDS
 from skpriv.synthesize.synthcity_runtime import contained, plugin_class
-from skpriv.table.encoded import Attribute, Codes, EncodedTable, Range
+from skpriv.table.encoded import Attribute, Codes, EncodedTable
 from skpriv.table.frames import find_columns
 
 _MAX_DRAWS = 100
@@ -34,33 +34,36 @@ class _InMemory:
 
 @dataclass(frozen=True)
 class _Column:
-    """One column as synthcity sees it: codes as text, and ticks with their gaps marked apart."""
+    """One column as synthcity sees it: codes as text, and ticks with their gaps marked apart.
+
+    A column that can take only one value keeps it in `constant`, as some plugins fail on it.
+    """
 
     name: str
     attribute: Attribute
     gap_name: str | None
+    constant: float | None
 
     def export(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        exported = {}
+        if self.gap_name is not None:
+            is_missing = np.isnan(values)
+            exported[self.gap_name] = np.where(is_missing, "1", "0").astype(object)
+            values = np.where(is_missing, rng.choice(values[~is_missing], len(values)), values)
         if isinstance(self.attribute, Codes):
             # As numbers, many codes would be taken for a quantity. Padding keeps their order.
             width = len(str(self.attribute.size))
-            return {self.name: np.char.zfill(values.astype(str), width).astype(object)}
-        if self.gap_name is None:
-            return {self.name: values}
-        is_missing = np.isnan(values)
-        present = [self.attribute.lower] if is_missing.all() else values[~is_missing]
-        filled = np.where(is_missing, rng.choice(present, len(values)), values)
-        return {self.gap_name: np.where(is_missing, "1", "0").astype(object), self.name: filled}
+            values = np.char.zfill(values.astype(str), width).astype(object)
+        return exported | ({self.name: values} if self.constant is None else {})
 
     def read(self, frame: pd.DataFrame) -> np.ndarray:
-        values = frame[self.name].to_numpy(np.float64)
-        if not np.isfinite(values).all():
+        if self.constant is not None:
+            values = np.full(len(frame), self.constant)
+        elif not np.isfinite(values := frame[self.name].to_numpy(np.float64)).all():
             raise RuntimeError(f"The plugin gave NaN or infinity in column {self.name!r}.")
-        if not isinstance(self.attribute, Range):
-            return values.astype(np.int64)
-        if self.gap_name is None:
-            return values
-        return np.where(frame[self.gap_name].to_numpy(np.float64) == 1, np.nan, values)
+        if self.gap_name is not None:
+            return np.where(frame[self.gap_name].to_numpy(np.float64) == 1, np.nan, values)
+        return values.astype(np.int64) if isinstance(self.attribute, Codes) else values
 
 
 class SynthcitySynthesizer(Synthesizer):
@@ -146,6 +149,10 @@ class SynthcitySynthesizer(Synthesizer):
         exported: dict[str, np.ndarray] = {}
         for column, values in zip(self._columns, data.columns, strict=True):
             exported |= column.export(values, rng)
+        if not exported:
+            raise ValueError(
+                f"Every column is constant (n_samples={data.n_rows}), so there is nothing to model."
+            )
         seed = int(rng.integers(N_GLOBAL_SEEDS))
         with contained(seed, self.verbose) as workspace:
             cls = plugin_class(self.plugin, self._plugin_params)
@@ -203,8 +210,14 @@ def _columns_for(names: list[Any], data: EncodedTable) -> tuple[_Column, ...]:
         taken.add(name)
         return name
 
-    texts = [claim(str(name)) for name in names]
-    return tuple(
-        _Column(text, attribute, claim(f"{text} is missing") if np.isnan(values).any() else None)
-        for text, attribute, values in zip(texts, data.domain, data.columns, strict=True)
-    )
+    texts, columns = [claim(str(name)) for name in names], []
+    for text, attribute, values in zip(texts, data.domain, data.columns, strict=True):
+        is_missing, constant = np.isnan(values), None
+        if isinstance(attribute, Codes):
+            constant = 0.0 if attribute.size == 1 else None
+        elif is_missing.all() or attribute.lower == attribute.upper:
+            constant = np.nan if is_missing.all() else attribute.lower
+        has_gaps = is_missing.any() and not is_missing.all()
+        gap_name = claim(f"{text} is missing") if has_gaps else None
+        columns.append(_Column(text, attribute, gap_name, constant))
+    return tuple(columns)

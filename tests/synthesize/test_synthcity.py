@@ -108,7 +108,8 @@ def test_importing_synthcity_does_not_silence_our_warnings(tmp_path):
 import logging, warnings, pandas, skpriv
 sanitizer = skpriv.SynthcitySynthesizer("marginal_distributions")
 table = skpriv.make_hospital_discharges(50)
-state = lambda: (warnings.filters[:], logging.root.handlers[:], pandas.options.mode.chained_assignment)
+mode = pandas.options.mode
+state = lambda: (warnings.filters[:], logging.root.handlers[:], mode.chained_assignment)
 before = state()
 sanitizer.sanitize(table)
 assert state() == before
@@ -190,7 +191,11 @@ def test_the_contract(sanitizer, check):
 
 @needs_backend
 @parametrize_with_checks(
-    [SynthcitySynthesizer("dummy_sampler")], expected_failed_checks=expected_failed_checks
+    [SynthcitySynthesizer("dummy_sampler")],
+    expected_failed_checks=lambda estimator: {
+        **expected_failed_checks(estimator),
+        "check_estimators_pickle": "a pickle drops the fitted plugin, which can hold rows",
+    },
 )
 def test_scikit_learn_compatibility(estimator, check):
     check(estimator)
