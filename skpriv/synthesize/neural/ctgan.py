@@ -9,13 +9,15 @@ import numpy as np
 
 from skpriv.base.validation import check_integer
 from skpriv.synthesize.neural.base import NeuralSynthesizer
-from skpriv.synthesize.neural.encoder import HOT_SCALE, Slots
+from skpriv.synthesize.neural.encoder import Slots
 from skpriv.synthesize.neural.generator import GeneratorInTraining
 from skpriv.synthesize.neural.marginals import observed_encoder
 from skpriv.synthesize.neural.training import Tensor, Trainer, default_updates, forward
 from skpriv.table.encoded import EncodedTable
 
 _N_LATENT = 32
+# How far apart two categories lie for the critic, whose slope is bounded, in units of a score.
+_HOT_DISTANCE = 4.0
 _PENALTY = 1.0
 _MOMENTUM = 0.5
 _CRITIC_PACE = 2.0
@@ -33,7 +35,7 @@ class CTGAN(NeuralSynthesizer):
         How many rows the critic judges together, which shows it a lack of variety. The paper has
         10, which takes more updates.
     n_updates : int, optional
-        Steps of the critic and of the generator. By default 1,000 for 1,000 rows, fewer for fewer
+        Steps of the critic and of the generator. By default 800 for 1,000 rows, fewer for fewer
         and more for more.
     batch_size : int, default=128
         Rounded up to a multiple of `pac`.
@@ -89,7 +91,7 @@ class CTGAN(NeuralSynthesizer):
 
     def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
         pac = check_integer("pac", self.pac)
-        trainer = self._trainer(default_updates(data.n_rows, 1000), rng)
+        trainer = self._trainer(default_updates(data.n_rows, 800), rng)
         encoder = observed_encoder(data)
         rows = encoder.encode(data.columns)
         generator = GeneratorInTraining(
@@ -106,9 +108,9 @@ class CTGAN(NeuralSynthesizer):
             asked = trainer.tensor(layout.one_hot(wanted))
             scores, slots = rows.take(matching, rng)
             hot = trainer.tensor(layout.one_hot(slots))
-            real = trainer.join(trainer.tensor(scores), HOT_SCALE * hot, asked)
+            real = trainer.join(trainer.tensor(scores), _HOT_DISTANCE * hot, asked)
             fake_scores, fake_hot, log_probabilities = generator.rows(len(asked), asked)
-            fake = trainer.join(fake_scores, HOT_SCALE * fake_hot, asked).reshape(n_packs, -1)
+            fake = trainer.join(fake_scores, _HOT_DISTANCE * fake_hot, asked).reshape(n_packs, -1)
             loss = _critic_loss(trainer, critic, real.reshape(n_packs, -1), fake.detach())
             trainer.descend(critic_optimizer, loss)
             disobedience = -(asked * log_probabilities).sum() / len(asked)

@@ -12,11 +12,13 @@ from skpriv.base.guarantee import Guarantee
 from skpriv.base.validation import check_share, import_extra
 from skpriv.dp.budget import Budget
 from skpriv.dp.sgd import OPACUS_NOISE, PrivateDescent, root_logger_kept
-from skpriv.synthesize.neural.private_gan import N_CRITIC_UNITS, Forger, PrivateGAN
+from skpriv.synthesize.neural.private_gan import Forger, PrivateGAN
 from skpriv.synthesize.neural.training import Tensor, Trainer, default_updates
 from skpriv.table.encoded import EncodedTable
 
-_CRITIC_PACE = 3.0
+_N_CRITIC_UNITS = 32
+_CRITIC_PACE = 8.0
+_FORGETTING = 0.03
 _WEIGHT_LIMIT = 0.5
 _CLEAR_SIGNAL = 300.0
 
@@ -141,7 +143,10 @@ class DPGAN(PrivateGAN):
         signal = n_expected * trainer.n_updates**0.5 / descent.noise_multiplier
         forger = Forger(trainer, encoder, min(1.0, signal / _CLEAR_SIGNAL))
 
-        def teach(fake: Tensor) -> None:
+        def judge(fake: Tensor) -> Tensor:
+            # A critic that remembers faults long mended drives the generator past its goal.
+            for weight in critic.parameters():
+                weight.detach().mul_(1 - _FORGETTING)
             scores, slots = rows.take(descent.batch(n_rows), rng)
             hot = forger.layout.one_hot(slots)
             real = forger.features(trainer.tensor(scores), trainer.tensor(hot))
@@ -149,8 +154,9 @@ class DPGAN(PrivateGAN):
             descent.step(trainer.torch.cat([real, fake[:n_expected]]), trainer.tensor(signs))
             for weight in critic.parameters():
                 weight.detach().clamp_(-_WEIGHT_LIMIT, _WEIGHT_LIMIT)
+            return critic(fake)
 
-        self._model = forger.train(teach, critic, n_rows)
+        self._model = forger.train(judge, n_rows)
 
 
 def _critic(trainer: Trainer, width: int) -> Any:
@@ -161,8 +167,8 @@ def _critic(trainer: Trainer, width: int) -> Any:
         def __init__(self) -> None:
             super().__init__()
             # On the meta device a layer draws no initial weights from torch's generator.
-            self.layer = nn.Linear(width, 2 * N_CRITIC_UNITS, device="meta")
-            matrix, bias = trainer.network([width, 2 * N_CRITIC_UNITS])
+            self.layer = nn.Linear(width, _N_CRITIC_UNITS, device="meta")
+            matrix, bias = trainer.network([width, _N_CRITIC_UNITS])
             self.layer.weight = nn.Parameter(matrix.detach().T.contiguous())
             self.layer.bias = nn.Parameter(bias.detach())
 

@@ -11,8 +11,9 @@ from skpriv.synthesize.neural.encoder import RowEncoder, Slots
 from skpriv.synthesize.neural.training import Tensor, TensorSlots, Trainer, forward
 
 _KNOTS = np.linspace(-2.5, 2.5, 21)
-# Strong relations between categories need large logits, which this brings within fewer steps.
+# Strong relations need large logits and small spreads, which these bring within fewer steps.
 _LOGIT_GAIN = 2.0
+_SPREAD_GAIN = 3.0
 _FAR = 100.0
 _CALIBRATION_ROUNDS = 12
 _MAX_CALIBRATION_CELLS = 4_000_000
@@ -25,6 +26,9 @@ class Generator:
     The network gives the mean of each score, which gets noise of deviation `spreads`, and the
     logits of the slots, which get `offsets`. Each row of `quantiles` holds the values of one score
     that stand for `_KNOTS`. If `is_conditional`, the input ends in a one-hot of one slot.
+
+    If `sees_noise`, the input starts with the scores' own noise. One weight then ties a column to a
+    score; through the latent alone it takes two, and a GAN can stall before it finds both.
     """
 
     encoder: RowEncoder
@@ -33,6 +37,7 @@ class Generator:
     offsets: np.ndarray
     quantiles: np.ndarray
     is_conditional: bool
+    sees_noise: bool
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         layout = Slots(self.encoder.choices)
@@ -67,7 +72,9 @@ class Generator:
             conditions = rng.choice(len(layout), (n_rows, 1), p=shares / shares.sum())
             inputs = np.c_[inputs, layout.one_hot(conditions)]
         means, logits = np.hsplit(forward(self.weights, inputs), [len(self.spreads)])
-        return means + self.spreads * rng.standard_normal(means.shape), _LOGIT_GAIN * logits
+        n_scores = len(self.spreads)
+        noise = inputs[:, :n_scores] if self.sees_noise else rng.standard_normal(means.shape)
+        return means + self.spreads * noise, _LOGIT_GAIN * logits
 
 
 def _extended(knots: np.ndarray) -> np.ndarray:
@@ -78,32 +85,43 @@ class GeneratorInTraining:
     """The same network on the training device. It starts near independent columns."""
 
     def __init__(
-        self, trainer: Trainer, encoder: RowEncoder, n_latent: int, *, is_conditional: bool = False
+        self,
+        trainer: Trainer,
+        encoder: RowEncoder,
+        n_latent: int,
+        *,
+        is_conditional: bool = False,
+        sees_noise: bool = True,
     ) -> None:
         self._trainer, self._encoder, self._is_conditional = trainer, encoder, is_conditional
-        self.layout, self.n_latent = Slots(encoder.choices), n_latent
+        self.layout, self._sees_noise = Slots(encoder.choices), sees_noise
+        self._n_latent = n_latent = n_latent + sees_noise * len(encoder.scales)
         self.slots = TensorSlots(self.layout, trainer)
         sizes = [n_latent + is_conditional * len(self.layout), *trainer.hidden, encoder.width]
-        self.log_spreads = trainer.tensor(np.zeros(len(encoder.scales))).requires_grad_()
-        self.weights = [*trainer.network(sizes, output_scale=0.3), self.log_spreads]
+        log_spreads = trainer.tensor(np.zeros(len(encoder.scales))).requires_grad_()
+        self.weights = [*trainer.network(sizes, output_scale=0.3), log_spreads]
+
+    @property
+    def log_spreads(self) -> Tensor:
+        return _SPREAD_GAIN * self.weights[-1]
 
     def outputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Return the means of the scores, and the log probabilities of the slots."""
-        output, n_scores = forward(self.weights[:-1], inputs), len(self.log_spreads)
+        output, n_scores = forward(self.weights[:-1], inputs), len(self.weights[-1])
         logits = _LOGIT_GAIN * output[:, n_scores:] + self.slots.shares.log()
         return output[:, :n_scores], self.slots.log_softmax(logits)
 
     def rows(self, n_rows: int, conditions: Tensor = None) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the scores, one-hots and log probabilities of new rows.
+        """Return the scores, one-hots and log probabilities of new rows, if it `sees_noise`.
 
         The one-hots are true draws, or a critic would know them by their softness. Their gradient
         is that of the probabilities (the straight-through estimator).
         """
         trainer = self._trainer
-        latent = trainer.normal(n_rows, self.n_latent)
+        latent = trainer.normal(n_rows, self._n_latent)
         inputs = latent if conditions is None else trainer.join(latent, conditions)
         means, log_probabilities = self.outputs(inputs)
-        scores = means + self.log_spreads.exp() * trainer.normal(*means.shape)
+        scores = means + self.log_spreads.exp() * latent[:, : means.shape[1]]
         soft = log_probabilities.exp()
         drawn = self.layout.draw(soft.detach().cpu().numpy(), trainer.rng)
         hard = trainer.tensor(self.layout.one_hot(drawn))
@@ -114,9 +132,10 @@ class GeneratorInTraining:
         generator = Generator(
             self._encoder,
             tuple(weights[:-1]),
-            np.exp(weights[-1]),
+            np.exp(_SPREAD_GAIN * weights[-1]),
             np.log(self.layout.shares),
             np.tile(_KNOTS, (len(weights[-1]), 1)),
             self._is_conditional,
+            self._sees_noise,
         )
         return generator.calibrated(n_rows, self._trainer.rng)

@@ -9,14 +9,12 @@ import numpy as np
 
 from skpriv.base.validation import check_integer
 from skpriv.dp.budget import Budget
-from skpriv.synthesize.neural.private_gan import N_CRITIC_UNITS, Forger, PrivateGAN
-from skpriv.synthesize.neural.teachers import Teachers
+from skpriv.synthesize.neural.private_gan import Forger, PrivateGAN
+from skpriv.synthesize.neural.teachers import KERNEL_OFFSET, Teachers
 from skpriv.synthesize.neural.training import Tensor, default_updates
 from skpriv.table.encoded import EncodedTable
 
 _MAX_UPDATES = 400
-_STUDENT_PACE = 8.0
-_TYPICAL_MARGIN = 0.05
 _CLEAR_SIGNAL = 1000.0
 
 
@@ -35,13 +33,13 @@ class PATEGAN(PrivateGAN):
     marginal_share : float, default=0.4
         The part of the budget that buys one histogram a column. The votes get the rest.
     n_updates : int, optional
-        Rounds of votes, each followed by a step of the student and one of the generator. By
+        Rounds of votes, each followed by a new student and a step of the generator. By
         default 300 for 1,000 rows, and at most 400. The budget is split evenly among them.
     batch_size : int, default=256
         Generated rows in a round. The teachers vote on half, and compare with the other half.
     hidden_layer_sizes : tuple of int, default=(64,)
         Of the generator.
-    learning_rate : float, default=0.003
+    learning_rate : float, default=0.005
     schema : Schema, optional
         The public domain. Without one for every column the guarantee does not hold.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -95,7 +93,7 @@ class PATEGAN(PrivateGAN):
         n_updates: int | None = None,
         batch_size: int = 256,
         hidden_layer_sizes: Sequence[int] = (64,),
-        learning_rate: float = 0.003,
+        learning_rate: float = 0.005,
         schema: Any = None,
         transform_mode: str = "auto",
         device: Any = "cpu",
@@ -132,20 +130,15 @@ class PATEGAN(PrivateGAN):
         teachers = Teachers(encoder.encode(data.columns), forger.layout, n_teachers, rng)
 
         n_queries, share = trainer.batch_size // 2, budget.remaining / trainer.n_updates
-        student = trainer.network([encoder.width, 2 * N_CRITIC_UNITS], output_scale=0.1)
-        optimizer = trainer.adam(student, _STUDENT_PACE)
+        is_other = trainer.tensor(1 - np.eye(trainer.batch_size, n_queries))
 
-        def verdict(rows: Tensor) -> Tensor:
-            # A difference of squares, like the teachers' rule, is quick to learn from few votes.
-            likely, unlikely = (rows @ student[0] + student[1]).square().chunk(2, dim=1)
-            return (likely - unlikely).mean(dim=1)
-
-        def teach(fake: Tensor) -> None:
-            queries, rivals = np.split(fake.cpu().numpy(), [n_queries])
+        def student(fake: Tensor) -> Tensor:
+            queries, rivals = np.split(fake.detach().cpu().numpy(), [n_queries])
             votes = teachers.votes(queries, rivals, rng)
             noisy = budget.noisy_counts(votes, share, "teacher votes", cells_changed=n_queries)
-            margins = trainer.tensor((noisy - noisy.mean()) / (n_teachers * _TYPICAL_MARGIN))
-            errors = verdict(fake[:n_queries]) - margins
-            trainer.descend(optimizer, (errors - errors.mean()).square().mean())
+            # It judges each row by the votes on the others, with the teachers' kernel. A student
+            # that learns step by step lags behind the generator, and the two circle each other.
+            likeness = (fake @ fake[:n_queries].detach().T + KERNEL_OFFSET).square()
+            return (likeness * is_other) @ trainer.tensor(noisy - noisy.mean())
 
-        self._model = forger.train(teach, verdict, n_rows)
+        self._model = forger.train(student, n_rows)

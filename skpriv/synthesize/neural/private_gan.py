@@ -14,11 +14,8 @@ from skpriv.synthesize.neural.marginals import private_encoder
 from skpriv.synthesize.neural.training import Tensor, Trainer
 from skpriv.table.encoded import EncodedTable
 
-N_CRITIC_UNITS = 16
-
 _N_LATENT = 8
 _MOMENTUM = 0.5
-_MARGINAL_WEIGHT = 1.0
 
 
 class PrivateGAN(NeuralSynthesizer, PrivateSynthesizer):
@@ -48,21 +45,17 @@ class Forger:
         """Return rows as a critic takes them: centred on the marginals."""
         return self._trainer.join(scores, HOT_SCALE * (hot - self._generator.slots.shares))
 
-    def train(
-        self, teach: Callable[[Tensor], None], critic: Callable[[Tensor], Tensor], n_rows: int
-    ) -> Generator:
-        """In turn, `teach` the critic on generated rows, and raise its verdict on them."""
+    def train(self, judge: Callable[[Tensor], Tensor], n_rows: int) -> Generator:
+        """Raise the verdicts of `judge`, which is called once an update, on generated rows."""
         trainer, generator = self._trainer, self._generator
 
         def update() -> None:
             scores, hot, log_probabilities = generator.rows(trainer.batch_size)
             scores = scores - scores.mean(dim=0)
             scores = scores / scores.square().mean(dim=0).sqrt()
-            fake = self.features(scores, hot)
-            teach(fake.detach())
-            verdicts = critic(fake)
+            verdicts = judge(self.features(scores, hot))
             drift = -(generator.slots.shares * log_probabilities.exp().mean(dim=0).log()).sum()
             gain = verdicts.mean() / (verdicts.detach().std() + 1e-6)
-            trainer.descend(self._optimizer, _MARGINAL_WEIGHT * drift - gain)
+            trainer.descend(self._optimizer, drift - gain)
 
         return generator.finished(trainer.run(update, generator.weights), n_rows)

@@ -26,7 +26,7 @@ class TabDDPM(NeuralSynthesizer):
     n_timesteps : int, default=100
         Steps from noise to a row. The time to sample grows with it; the time to fit does not.
     n_updates : int, optional
-        Gradient steps. By default 1,000 for 1,000 rows, fewer for fewer and more for more.
+        Gradient steps. By default 350 for 1,000 rows, fewer for fewer and more for more.
     batch_size : int, default=256
     hidden_layer_sizes : tuple of int, default=(128, 128)
     learning_rate : float, default=0.005
@@ -79,7 +79,7 @@ class TabDDPM(NeuralSynthesizer):
 
     def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
         n_timesteps = check_integer("n_timesteps", self.n_timesteps)
-        trainer = self._trainer(default_updates(data.n_rows, 1000), rng)
+        trainer = self._trainer(default_updates(data.n_rows, 350), rng)
         encoder = observed_encoder(data)
         label = None
         if data.target is not None and isinstance(data.domain[data.target], Codes):

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from skpriv.synthesize.neural.encoder import HOT_SCALE, Rows, Slots
 
-_KERNEL_OFFSET = 1.0
+KERNEL_OFFSET = 1.0
 _ROWS_AT_ONCE = 4096
 
 
@@ -41,8 +41,8 @@ class Teachers:
     ) -> np.ndarray:
         """Count the teachers that call each of `queries` real, trained against `rivals`."""
         by_score, by_slot = np.split(queries.T.copy(), [self._scores.shape[1]])
-        offsets = _KERNEL_OFFSET - HOT_SCALE * self._shares @ by_slot
-        like_rivals = np.square(rivals @ queries.T + _KERNEL_OFFSET)
+        offsets = KERNEL_OFFSET - HOT_SCALE * self._shares @ by_slot
+        like_rivals = np.square(rivals @ queries.T + KERNEL_OFFSET)
         votes = np.zeros(len(queries), dtype=np.int64)
         for firsts, hot in self._blocks:
             leads = self._scores[firsts[0] : firsts[-1]] @ by_score + hot @ by_slot + offsets

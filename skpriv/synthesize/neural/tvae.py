@@ -16,6 +16,7 @@ from skpriv.synthesize.neural.training import default_updates, forward
 from skpriv.table.encoded import EncodedTable
 
 _WARM_UP_SHARE = 0.3
+_PRIOR_WEIGHT = 0.7
 
 
 class TVAE(NeuralSynthesizer):
@@ -28,7 +29,7 @@ class TVAE(NeuralSynthesizer):
     n_latent : int, default=16
         The size of the code that a row is squeezed into.
     n_updates : int, optional
-        Gradient steps. By default 600 for 1,000 rows, fewer for fewer and more for more.
+        Gradient steps. By default 400 for 1,000 rows, fewer for fewer and more for more.
     batch_size : int, default=256
     hidden_layer_sizes : tuple of int, default=(128, 128)
         Of the encoder and of the decoder.
@@ -82,15 +83,15 @@ class TVAE(NeuralSynthesizer):
 
     def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
         n_latent = check_integer("n_latent", self.n_latent)
-        trainer = self._trainer(default_updates(data.n_rows, 600), rng)
+        trainer = self._trainer(default_updates(data.n_rows, 400), rng)
         encoder = observed_encoder(data)
         rows = encoder.encode(data.columns)
-        decoder = GeneratorInTraining(trainer, encoder, n_latent)
+        decoder = GeneratorInTraining(trainer, encoder, n_latent, sees_noise=False)
         posterior = trainer.network([encoder.width, *trainer.hidden, 2 * n_latent])
         optimizer = trainer.adam([*posterior, *decoder.weights])
         # At full weight from the start, the prior empties the code before the decoder can use it.
         progress = np.arange(1, trainer.n_updates + 1) / trainer.n_updates
-        prior_weights = iter(np.minimum(1, progress / _WARM_UP_SHARE).tolist())
+        prior_weights = iter((_PRIOR_WEIGHT * np.minimum(1, progress / _WARM_UP_SHARE)).tolist())
 
         def update() -> None:
             drawn, slots = rows.take(rng.integers(len(rows), size=trainer.batch_size), rng)
