@@ -41,9 +41,11 @@ def findings(quick: bool) -> list[dict[str, Any]]:
         (f"PrivBayes, epsilon 1 (bound {np.tanh(1 / 2):.2f})", private, uncapped.frame, "none"),
     ]
     rows = []
-    for name, sanitizer, table, nonmember in settings:
-        game = PrivacyGame("summary", nonmember=nonmember, n_jobs=-1, **(small if quick else {}))
-        result = game.evaluate(sanitizer, table, TEXAS_TARGETS[-2 if quick else 0 :])
+    for name, sanitizer, table, nonmember in settings[: 1 if quick else None]:
+        game = PrivacyGame(
+            "summary", nonmember=nonmember, n_jobs=1 if quick else -1, **(small if quick else {})
+        )
+        result = game.evaluate(sanitizer, table, TEXAS_TARGETS[-1 if quick else 0 :])
         rates = {
             f"{target}: TPR / FPR": f"{row.tpr:.2f} / {row.fpr:.2f}"
             for target, row in result.per_target.iterrows()
@@ -56,7 +58,11 @@ def findings(quick: bool) -> list[dict[str, Any]]:
 def one_target(quick: bool) -> list[dict[str, Any]]:
     """Time the default game, with all four attackers, beside one fit of the study's forest."""
     data = texas(cap=False)
-    game = PrivacyGame(seed_size=100, n_shadow_fits=2, n_test_fits=8) if quick else PrivacyGame()
+    game = (
+        PrivacyGame(seed_size=100, n_shadow_fits=2, n_test_fits=8, n_releases=2)
+        if quick
+        else PrivacyGame()
+    )
     seconds, result = timed(partial(game.evaluate, BayNet(25), data.frame, TEXAS_TARGETS[-1:]))
     fit, _ = timed(partial(forest().fit, data.X[:1000], data.y[:1000]))
     return [{"one target, s": seconds, "in forest fits": seconds / fit, "risk": result.risk}]
@@ -64,9 +70,10 @@ def one_target(quick: bool) -> list[dict[str, Any]]:
 
 def audits(quick: bool) -> list[dict[str, Any]]:
     rows = []
-    for kind in (PrivBayes, TooLittleNoise, BoundsFromData, NoNoiseOnEmptyCells):
+    kinds = TooLittleNoise, BoundsFromData, NoNoiseOnEmptyCells, PrivBayes
+    for kind in kinds[: 1 if quick else None]:
         result = audit_epsilon(
-            kind(epsilon=1), n_fits=30 if quick else 200, n_jobs=-1, random_state=0
+            kind(epsilon=1), n_fits=30 if quick else 200, n_jobs=1 if quick else -1, random_state=0
         )
         rows.append(
             {
