@@ -105,3 +105,4 @@ from .table.schema import Duration as Duration
 from .table.schema import Identifier as Identifier
 from .table.schema import Numeric as Numeric
 from .table.schema import Schema as Schema
+from .model_selection.cluster import dask_cluster as dask_cluster

@@ -76,7 +76,7 @@ def match_key(value: Any) -> Hashable:
     text = value.strip().removesuffix(" 00:00:00")
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    if "_" in text:  # Python reads 1_0 as a number
+    if "_" in text or text[:1].isalpha():  # Python reads 1_0 and "inf" as numbers
         return text
     try:
         number = int(text) if text.lstrip("+-").isdigit() else float(text)
