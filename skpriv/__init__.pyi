@@ -71,6 +71,7 @@ from .metrics.summary_errors import error_in_mean as error_in_mean
 from .metrics.summary_errors import error_in_median as error_in_median
 from .metrics.summary_errors import error_in_range as error_in_range
 from .metrics.summary_errors import error_in_std as error_in_std
+from .model_selection.cluster import dask_cluster as dask_cluster
 from .model_selection.recommendation import Recommendation as Recommendation
 from .model_selection.search import sweep as sweep
 from .model_selection.selection import best_within_risk as best_within_risk
@@ -105,4 +106,5 @@ from .table.schema import Duration as Duration
 from .table.schema import Identifier as Identifier
 from .table.schema import Numeric as Numeric
 from .table.schema import Schema as Schema
-from .model_selection.cluster import dask_cluster as dask_cluster
+
+__version__: str

@@ -12,10 +12,10 @@ from sklearn.model_selection import train_test_split
 
 import skpriv
 from benchmarks.common import DATA, forest, split
+from benchmarks.game import TEXAS_TARGETS
 from skpriv import Dataset, MembershipInference, PrivacyGame, SanitizedClassifier, Schema, WorstCase
 
 TABLES = ("texas", "adult", "credit")
-TEXAS_TARGETS = [26241, 31432, 27428, 29265, 14086]
 CHARGES = ["TOTAL_CHARGES", "TOTAL_CHARGES_ACCOMM", "TOTAL_CHARGES_ANCIL"]
 
 Setting = tuple[str, dict[str, Any]]

@@ -114,9 +114,11 @@ class MembershipResult(RiskResult):
         scores = own_fold(attackers[best], folds)
         figures = _guess_figures(guesses, is_member)
         low, high = figures.pop("low"), figures.pop("high")
+        # A negative advantage is bad luck, and no reason to rule out more risk than zero would.
+        most = min(1.0, high - min(0.0, figures["advantage"]))
         fields = {
             "risk": max(0.0, figures["advantage"]),
-            "interval": (max(0.0, low), min(1.0, max(0.0, high))),
+            "interval": (max(0.0, low), most),
             "advantage_interval": (low, high),
             **figures,
             "attacker": best,

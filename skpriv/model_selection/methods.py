@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.base import clone
@@ -16,6 +16,7 @@ from skpriv.base.sanitizer import Sanitizer
 from skpriv.base.validation import check_choice
 
 _K = (5, 11, 25)
+_SUPPRESSION = {"max_suppression": 0.05}
 _EPSILON = (0.1, 1, 10)
 
 
@@ -24,6 +25,7 @@ class _Method:
     class_name: str
     parameter: str
     values: tuple[Any, ...]
+    fixed: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def sanitizer_class(self) -> Any:
@@ -33,12 +35,13 @@ class _Method:
 METHODS = {
     "nhs": _Method("NHSSanitizer", "k", _K),
     "mondrian": _Method("Mondrian", "k", _K),
-    "datafly": _Method("Datafly", "k", _K),
-    "incognito": _Method("Incognito", "k", _K),
-    "localsuppressor": _Method("LocalSuppressor", "k", _K),
-    "indhist": _Method("IndHist", "n_bins", (25,)),
-    "baynet": _Method("BayNet", "n_bins", (2, 5, 10, 25)),
-    "cart": _Method("CART", "min_samples_leaf", (5, 20, 50)),
+    "datafly": _Method("Datafly", "k", _K, _SUPPRESSION),
+    "incognito": _Method("Incognito", "k", _K, _SUPPRESSION),
+    "localsuppressor": _Method("LocalSuppressor", "k", _K, _SUPPRESSION),
+    "indhist": _Method("IndHist", "n_bins", (25,), {"binning": "quantile"}),
+    # A sweep's table is not capped, and equal widths would ruin its skewed columns.
+    "baynet": _Method("BayNet", "n_bins", (5, 10, 25), {"binning": "quantile"}),
+    "cart": _Method("CART", "min_samples_leaf", (10, 50, 200)),
     "privbayes": _Method("PrivBayes", "epsilon", _EPSILON),
     "mst": _Method("MST", "epsilon", _EPSILON),
     "aim": _Method("AIM", "epsilon", _EPSILON),
@@ -48,7 +51,7 @@ METHODS = {
     "pategan": _Method("PATEGAN", "epsilon", (1, 10)),
     "dpgan": _Method("DPGAN", "epsilon", (1, 10)),
 }
-DEFAULT_METHODS = ("nhs", "baynet", "privbayes")
+DEFAULT_METHODS = ("nhs", "mondrian", "baynet", "cart", "mst")
 
 
 def parameter_grid(methods: Any, shared: Mapping[str, Any]) -> list[dict[str, list[Any]]]:
@@ -88,4 +91,5 @@ def _sanitizer_and_settings(entry: Any) -> tuple[Sanitizer, Mapping[str, Iterabl
         )
     name = entry.lower().replace("_", "").replace("-", "").removesuffix("sanitizer")
     method = METHODS[check_choice("method", name, METHODS)]
-    return method.sanitizer_class(), {method.parameter: method.values} if method.values else {}
+    settings = {method.parameter: method.values} if method.values else {}
+    return method.sanitizer_class(**method.fixed), settings

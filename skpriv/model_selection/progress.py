@@ -20,6 +20,10 @@ class CountingPlaceholder(Unsanitized):
         self.n_ahead = n_ahead
         self._n_clones = 0
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        # A search may send itself to its workers, and a bar cannot be pickled.
+        return Unsanitized, ()
+
     def __sklearn_clone__(self) -> Unsanitized:
         self._n_clones += 1
         if self._n_clones == 1:

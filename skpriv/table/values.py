@@ -121,12 +121,13 @@ def time_zone(dtype: Any) -> Any:
 def to_microseconds(column: pd.Series, *, is_date: bool) -> np.ndarray:
     """Return dates, as clock time since 1970, or durations as ``timedelta64[us]``."""
     if column.dtype.kind not in "mM":
-        objects = column.astype(object)
         if is_date:
-            objects = objects.map(_clock_time, na_action="ignore")
-            parsed = pd.to_datetime(objects, errors="coerce", format="ISO8601")
+            # pandas 2 parses to nanoseconds, which reach back only to 1677.
+            positions, values = distinct_values(column)
+            times = np.array([*map(_clock_time, values), None], dtype="datetime64[us]")
+            parsed = pd.Series(times[positions])
         else:
-            parsed = pd.to_timedelta(objects, errors="coerce")
+            parsed = pd.to_timedelta(column.astype(object), errors="coerce")
         _unreadable(column, parsed, "dates such as 2024-01-31" if is_date else "durations")
         column = parsed
     if time_zone(column.dtype) is not None:
@@ -137,13 +138,12 @@ def to_microseconds(column: pd.Series, *, is_date: bool) -> np.ndarray:
     return column.to_numpy().astype(unit).view("timedelta64[us]")
 
 
-def _clock_time(value: Any) -> str:
-    """Write a date without its offset, as a column may mix summer and winter time."""
-    if isinstance(value, datetime.datetime):
-        return value.replace(tzinfo=None).isoformat()
-    text = str(value).strip()
-    has_offset = len(text) > 16 and text[-6] in "+-" and text[-3] == ":"
-    return text[:-6] if has_offset else text.removesuffix("Z")
+def _clock_time(value: Any) -> datetime.datetime | None:
+    """Read a date without its offset, as a column may mix summer and winter time."""
+    try:
+        return datetime.datetime.fromisoformat(str(value).strip()).replace(tzinfo=None)
+    except ValueError:
+        return None
 
 
 def as_numbers(column: pd.Series, kind: Kind) -> np.ndarray:
