@@ -95,7 +95,7 @@ def suppression_of(name: object, groups: Groups, kept: np.ndarray) -> Suppressio
     return Suppression(str(name), tuple(rows), is_estimate)
 
 
-_FEW, _MOST, _TOO_SMALL = "none or a few", "all or nearly all", "too few to say"
+_FEW, _MOST, _TOO_SMALL = "none or a few", "all, or all but a few", "too few to say"
 _RANKS = {_FEW: -1.0, _MOST: 2.0, _TOO_SMALL: 3.0}
 
 

@@ -165,7 +165,10 @@ class AuditResult:
     @property
     def cautions(self) -> tuple[str, ...]:
         """What a reader should weigh even after a pass, as no average risk shows it."""
-        cautions, guarantee = [], self.guarantee
+        cautions: list[str] = []
+        guarantee = self.guarantee
+        if self.judged == "model" and self.passed and self.worst:
+            cautions += self.worst.notes  # the classes whose own risk is above the limit
         if self.has_exact_copies:
             cautions.append(
                 "Some released rows are exact copies of members, more often than holdout rows are."
@@ -233,7 +236,7 @@ class AuditResult:
             "Real values, released unchanged": [unchanged] if unchanged else [],
             "Guarantee, as given": str(self.guarantee or "").splitlines(),
             "Usefulness": self.utility,
-            "Rows kept": [f"In all: {self.share_kept}", *self.suppression]
+            "Rows kept (a few is under 11)": [f"In all: {self.share_kept}", *self.suppression]
             if self.share_kept
             else [],
             "Differences between the tables": self.differences,

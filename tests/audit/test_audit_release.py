@@ -11,6 +11,7 @@ from skpriv import (
     Guarantee,
     Hierarchy,
     PresenceDisclosure,
+    PrivacyLeakWarning,
     Schema,
     audit_release,
     make_hospital_discharges,
@@ -88,9 +89,11 @@ def test_a_later_quarter_as_holdout_gives_no_confident_verdict(tables):
 
 
 def test_a_copy_cannot_hide_behind_members_in_the_holdout(tables):
-    _, members, _ = tables
-    result = audit(members, members, members[:500])
+    _, members, holdout = tables
+    with pytest.warns(PrivacyLeakWarning, match="members too"):
+        result = audit(members, members, pd.concat([members[:500], holdout[:20]]))
     assert check_named(result, "Holdout overlap").verdict == result.verdict == "inconclusive"
+    assert audit(members, members, members[:500]).verdict == "error"
 
 
 def test_an_attack_that_cannot_run_blocks_a_pass(tables, monkeypatch):
