@@ -128,11 +128,15 @@ def at_full_size(data: Dataset, n_rows: int, n_runs: int) -> Rows:
 
 
 def ranking(data: Dataset, n_rows: int) -> Rows:
-    members, fresh = split(data.frame, 0, n_rows, n_rows)
+    """Score against the seed set, which favours a model of those very rows, and against others."""
+    members, others = split(data.frame, 0, n_rows, 2 * n_rows)
     releases = {m.__name__: m(random_state=0).sanitize(members) for m in (IndHist, BayNet, CART)}
+    releases["fresh real rows"] = others.iloc[n_rows:]
     return [
-        {"release": name} | {title: metric(members, release) for title, metric in METRICS.items()}
-        for name, release in (releases | {"fresh real rows": fresh}).items()
+        {"against": against, "release": name}
+        | {title: metric(real, release) for title, metric in METRICS.items()}
+        for against, real in (("seed set", members), ("holdout", others.iloc[:n_rows]))
+        for name, release in releases.items()
     ]
 
 
@@ -167,15 +171,8 @@ def audits(n_fits: int) -> Rows:
 
 def main(quick: bool = False) -> None:
     data = texas()
-    if quick:
-        kept = ["ILLNESS_SEVERITY", "TOTAL_CHARGES", data.target]
-        data = replace(data, frame=data.frame[kept], quasi_identifiers=[])
-    n_full, n_ranked, n_runs, n_fits = (1000, 500, 1, 40) if quick else (40_000, 2000, 3, 200)
+    n_full, n_ranked, n_runs, n_fits = (500, 300, 1, 40) if quick else (40_000, 2000, 3, 200)
     sections = {
-        "Beside dpmm: 1,000 capped Texas rows, epsilon 1, delta 1e-5, add-remove neighbours, caps "
-        "known. dpmm spends a further epsilon of 0.1 on bins. Mean (range) on one seed set": (
-            partial(beside_dpmm, data, 1 if quick else 5)
-        ),
         f"{n_full:,} capped Texas rows at the defaults (epsilon 1, replace-one neighbours), with "
         f"the published domain only. Mean (range) of {n_runs} seed sets": (
             partial(at_full_size, data, n_full, n_runs)
@@ -186,6 +183,13 @@ def main(quick: bool = False) -> None:
         ),
         f"Audit of epsilon 1, {n_fits} fits a table": partial(audits, n_fits),
     }
+    # dpmm takes most of a minute even on three columns.
+    if not quick:
+        title = (
+            "Beside dpmm: 1,000 capped Texas rows, epsilon 1, delta 1e-5, add-remove neighbours, "
+            "caps known. dpmm spends a further 0.1 on bins. Mean (range) of runs on one seed set"
+        )
+        sections[title] = partial(beside_dpmm, data, 5)
     for title, section in sections.items():
         print(f"### {title}\n\n{markdown(section())}\n", flush=True)
 
