@@ -178,13 +178,14 @@ def beside_anonymeter(table: pd.DataFrame, secret: str, n: int, n_attacks: int) 
     peer = ask_peer("three_attacks", tables, n_attacks=n_attacks, **options)
     attacks = {
         "inference": AttributeInference(known, secret, n_attacks=n_attacks),
-        "linkability": Linkability(*sources, n_attacks=n_attacks),
+        "linkability": Linkability(*sources, ties="pick", n_attacks=n_attacks),
+        "linkability, counting all ties": Linkability(*sources, n_attacks=n_attacks),
         "singling_out": SinglingOut(n_columns=3, n_attacks=n_attacks),
     }
     rows = []
     for name, attack in attacks.items():
         seconds, result = timed(lambda attack=attack: attack.evaluate(*tables), 3)
-        theirs = peer[name]
+        theirs = peer[name.partition(",")[0]]
         lows, highs = zip(result.interval, theirs["interval"], strict=True)
         rows.append(
             {
@@ -229,7 +230,7 @@ def main(quick: bool = False) -> None:
 
     n, shares = (300, [0, 1]) if quick else (2000, [0, 0.1, 0.5, 1])
     show(f"Risk by the share copied, {n:,} Texas members", copied_shares(table, n, shares))
-    n, n_runs = (200, 1) if quick else (600, 40)
+    n, n_runs = (200, 1) if quick else (600, 20)
     title = f"Intervals that cover zero with no leak, {n} members, {n_runs} runs"
     show(title, null_coverage(table, n, n_runs))
     n = 500 if quick else 4000

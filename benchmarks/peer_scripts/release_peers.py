@@ -18,9 +18,7 @@ def closest_record(release, members, holdout, settings):
     kinds = {n: "categorical" if n in settings["codes"] else "numerical" for n in members}
     metadata = {"tables": {"t": {"columns": {n: {"sdtype": k} for n, k in kinds.items()}}}}
     start = time.perf_counter()
-    score = DCROverfittingProtection.compute(
-        {"t": members}, {"t": release}, {"t": holdout}, metadata, "t"
-    )
+    score = DCROverfittingProtection.compute({"t": members}, {"t": release}, holdout, metadata, "t")
     return {"seconds": time.perf_counter() - start, "score": score}
 
 

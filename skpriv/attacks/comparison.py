@@ -13,7 +13,7 @@ import pandas as pd
 
 from skpriv.attacks.cross_fit import MIN_ROWS
 from skpriv.base.validation import check_choice, check_integer
-from skpriv.exceptions import SchemaWarning
+from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning
 from skpriv.table.align import align
 from skpriv.table.aligned import AlignedColumn, CodedColumn, NumberColumn
 from skpriv.table.classes import number_rows
@@ -79,6 +79,7 @@ class Comparison:
         self._binned: dict[int, list[CodedColumn]] = {}
         self._by_value: dict[Hashable, CodedColumn] = {}
         self._searches: dict[Hashable, Search] = {}
+        self._check_holdout()
 
     def _matched(self, columns: Sequence[AlignedColumn]) -> list[AlignedColumn]:
         """Leave out columns that match nobody: they would make a copy look far from its source."""
@@ -100,6 +101,23 @@ class Comparison:
                 stacklevel=2,
             )
         return kept
+
+    def _check_holdout(self) -> None:
+        """Object if holdout rows equal members more often than members equal each other.
+
+        Members in the holdout lower every risk, to 0 if it has nobody else.
+        """
+        members, holdout = self.row_numbers[MEMBERS], self.row_numbers[HOLDOUT]
+        shared = np.isin(holdout, members).mean()
+        by_chance = np.mean(np.bincount(members)[members] > 1)
+        noise = np.sqrt(shared * (1 - shared) / len(holdout) + 2 * by_chance / len(members))
+        if shared - by_chance <= 0.02 + 5 * noise:
+            return
+        advice = "Set the holdout aside before sanitizing, and score on rows that were not fitted."
+        if shared == 1 and by_chance < 0.5:
+            raise ValueError(f"Every holdout row is a member, so no leak could show. {advice}")
+        self.notes.append(f"Some holdout rows are members too, which hides leaks. {advice}")
+        warnings.warn(self.notes[-1], PrivacyLeakWarning, stacklevel=2)
 
     def n_rows(self, table: Table) -> int:
         return self._lengths[table]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,13 @@ from skpriv.attacks.table_results import ControlledResult
 from skpriv.base.validation import check_choice, check_integer
 from skpriv.table.aligned import AlignedColumn
 from skpriv.table.distance import blocks, k_nearest
-from skpriv.table.points import Points, points_of
+from skpriv.table.points import Points, points_of, take
 
 
 class Linkability(TableAttack[ControlledResult]):
     """Links two sets of columns about a person if one released row is nearest to both.
 
-    Nearness is Gower's, and rows that are equally near all count. The risk is the excess of links
-    over the holdout's.
+    Nearness is Gower's. The risk is the excess of links over the holdout's.
 
     Parameters
     ----------
@@ -31,12 +31,15 @@ class Linkability(TableAttack[ControlledResult]):
         The columns of their second source. By default all the rest.
     n_neighbors : int, default=1
         How many of the nearest released rows they consider for each source.
+    ties : {"all", "pick"}, default="all"
+        Whether they consider all equally near rows, or pick among them blindly as anonymeter
+        does. Picking misses the links of people whose one source fits many rows.
     relative : bool, default=True
     n_attacks : int, default=2000
     schema : Schema, optional
         As for `AttributeInference`.
     random_state : int or None, default=0
-        Picks the people.
+        Picks the people, and among ties.
 
     Examples
     --------
@@ -52,6 +55,7 @@ class Linkability(TableAttack[ControlledResult]):
         other_columns: Any = None,
         *,
         n_neighbors: int = 1,
+        ties: str = "all",
         relative: bool = True,
         n_attacks: int = 2000,
         schema: Any = None,
@@ -60,6 +64,7 @@ class Linkability(TableAttack[ControlledResult]):
         self.quasi_identifiers = quasi_identifiers
         self.other_columns = other_columns
         self.n_neighbors = n_neighbors
+        self.ties = ties
         self.relative = relative
         self.n_attacks = n_attacks
         self.schema = schema
@@ -69,15 +74,16 @@ class Linkability(TableAttack[ControlledResult]):
         k = check_integer("n_neighbors", self.n_neighbors)
         relative = check_choice("relative", self.relative, (True, False))
         n_attacks = check_integer("n_attacks", self.n_attacks)
+        ties = check_choice("ties", self.ties, ("all", "pick"))
         sources = self._sources(tables)
         release = [points_of(columns, RELEASE) for columns in sources]
+        link = _are_linked if ties == "all" else partial(_are_linked_by_picks, seed=seed)
         rates = []
         for table in (MEMBERS, HOLDOUT):
             people = tables.sample(table, seed, n_attacks)
             records = [points_of(columns, table, people) for columns in sources]
-            rates.append(
-                Rate.of(_are_linked(records, release, k), tables.worth(table, len(people)))
-            )
+            linked = link(records, release, k)
+            rates.append(Rate.of(linked, tables.worth(table, len(people))))
         return ControlledResult(
             attack=type(self).__name__,
             judged="table",
@@ -99,6 +105,16 @@ class Linkability(TableAttack[ControlledResult]):
         if not (first and second):
             raise ValueError("Linkability needs two sets of columns to link, and has only one.")
         return first, second
+
+
+def _are_linked_by_picks(
+    records: list[Points], release: list[Points], k: int, seed: int
+) -> np.ndarray:
+    rng, picks = np.random.default_rng(seed), []
+    for record, released in zip(records, release, strict=True):
+        order = rng.permutation(len(released[0]))
+        picks.append(order[k_nearest(record, take(released, order), k)[1]])
+    return (np.diff(np.sort(np.hstack(picks))) == 0).any(axis=1)
 
 
 def _are_linked(records: list[Points], release: list[Points], k: int) -> np.ndarray:

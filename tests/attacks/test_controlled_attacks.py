@@ -61,6 +61,13 @@ def test_links_equal_brute_force(k):
         assert rate.value == pytest.approx(is_near.all(axis=2).any(axis=1).mean())
 
 
+def test_picking_among_ties_finds_one_link_a_class():
+    members, holdout, _ = three()
+    attack = Linkability(KNOWN, ["total_charges"], ties="pick")
+    linked = attack.evaluate(members, members, holdout).attack_rate.value
+    assert linked == pytest.approx(members.groupby(KNOWN).ngroups / len(members))
+
+
 def test_singling_out_by_one_column_equals_a_count_by_hand():
     release = pd.DataFrame({"x": list("abcdee"), "y": list("uuuuuv")})
     members = pd.DataFrame({"x": list("abccz"), "y": list("uuuvu")})

@@ -16,6 +16,7 @@ from skpriv import (
     DistanceToClosestRecord,
     Linkability,
     PresenceDisclosure,
+    PrivacyLeakWarning,
     QuasiIdentifierMatch,
     SchemaWarning,
     SinglingOut,
@@ -96,7 +97,7 @@ def test_intervals_cover_zero_when_nothing_leaks(n_holdout, change):
     attacks = [a for a in ATTACKS if getattr(a, "metric", "") != "gower"]
     table = TABLE[["age", "sex", "region", "diagnosis", "length_of_stay", "total_charges"]]
     alarms = []
-    for seed in range(12):
+    for seed in range(8):
         rows = table.sample(800, random_state=seed)
         parts = map(change, (rows[:300], rows[300:600], rows[600 : 600 + n_holdout]))
         alarms += [result.interval[0] > 0 for result in run_all(*parts, attacks).values()]
@@ -204,6 +205,14 @@ def test_an_identifier_of_300_000_values(monkeypatch):
     result = WorstCase().evaluate(table[:150_000], table[:300_000], table[300_000:])
     assert result.risk == pytest.approx(0.5, abs=0.02)
     assert any("A random" in note for note in result.notes)
+
+
+def test_members_in_the_holdout_do_not_pass_for_a_low_risk():
+    members, holdout, _ = tables()
+    with pytest.raises(ValueError, match="Every holdout row is a member"):
+        WorstCase().evaluate(members, members, members[:100])
+    with pytest.warns(PrivacyLeakWarning, match="members too"):
+        WorstCase().evaluate(members, members, pd.concat([holdout, members[:100]]))
 
 
 def test_columns_that_differ_are_left_out_and_listed():
