@@ -79,7 +79,9 @@ class TabDDPM(NeuralSynthesizer):
 
     def _fit(self, data: EncodedTable, rng: np.random.Generator) -> None:
         n_timesteps = check_integer("n_timesteps", self.n_timesteps)
-        trainer = self._trainer(default_updates(data.n_rows, 350), rng)
+        # A denoiser learns a small table by heart sooner than the other networks do.
+        caution = min(1.0, data.n_rows / 1000) ** 0.5
+        trainer = self._trainer(max(1, round(caution * default_updates(data.n_rows, 350))), rng)
         encoder = observed_encoder(data)
         label = None
         if data.target is not None and isinstance(data.domain[data.target], Codes):
