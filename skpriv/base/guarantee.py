@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from skpriv.dp.budget import Spend
 
 REAL_LABELS = "The real labels reach the model unprotected; use SanitizedClassifier or -Regressor."
+LARGE_DELTA = "delta is 1 / n or more, which allows rows to leak."
 SEEDED = "The noise is seeded: whoever has the seed can subtract it."
 
 

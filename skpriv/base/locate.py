@@ -22,7 +22,8 @@ class Located:
 
     `before` holds the steps that rows pass first, and `after` those that the release goes on to.
     `wrappers` holds the meta-estimators around it, outermost first, and `relabel` what they do
-    to ``y``. If `is_branch`, the sanitizer feeds only part of what the model sees.
+    to ``y``. If `is_branch`, the sanitizer feeds only part of what the model sees. If
+    `has_released_labels`, the steps after it were given the release's target, not the real one.
     """
 
     sanitizer: Sanitizer
@@ -31,6 +32,7 @@ class Located:
     wrappers: tuple[Any, ...] = ()
     relabel: tuple[Callable[[Any], Any], ...] = ()
     is_branch: bool = False
+    has_released_labels: bool = False
 
     def holdout(self, X: Any, y: Any = None) -> pd.DataFrame:
         """Return held-out rows in the form of the seed rows: after the same steps, with `y`."""
@@ -98,9 +100,10 @@ def _walk(estimator: Any) -> Iterator[Located]:
         for i, step in enumerate(steps):
             for found in _walk(step):
                 before, after = (*steps[:i], *found.before), (*found.after, *steps[i + 1 :])
-                yield replace(found, before=before, after=after)
+                is_covered = found.has_released_labels and after == found.after
+                yield replace(found, before=before, after=after, has_released_labels=is_covered)
     elif isinstance(getattr(estimator, "__dict__", {}).get("sanitizer_"), Sanitizer):
-        yield Located(estimator.sanitizer_, after=(estimator.estimator_,))
+        yield Located(estimator.sanitizer_, after=(estimator.estimator_,), has_released_labels=True)
         yield from _walk(estimator.estimator_)
     else:
         for part in inner_estimators(estimator):

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.ensemble import BaggingClassifier, BaggingRegressor, VotingClassifier, VotingRegressor
+from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skpriv.base.guarantee import Guarantee
+from skpriv.base.guarantee import LARGE_DELTA, REAL_LABELS, Guarantee
 from skpriv.base.locate import Located, find_sanitizers, inner_estimators
 
 
@@ -23,10 +25,10 @@ def guarantee_of(estimator: Any) -> Guarantee:
     The sanitizer's guarantee is voided by whatever else saw the private rows: an earlier step
     fitted on them, a branch around the sanitizer, a search or a calibration. A meta-estimator
     that is not known to be safe counts as having seen them. The spend of several fitted copies,
-    as in voting or bagging, adds up; bagging also seeds each copy.
+    as in voting or bagging, adds up.
 
-    An earlier step counts as safe if its ``learns_from_data_`` is False, or if it is a
-    ``FunctionTransformer``, whose function must then treat each row by itself.
+    An earlier step counts as safe if its ``learns_from_data_`` is False, or if it is known to
+    treat each row by itself, as a ``FunctionTransformer`` of a NumPy ufunc does.
 
     Examples
     --------
@@ -43,20 +45,33 @@ def guarantee_of(estimator: Any) -> Guarantee:
         return Guarantee.none(f"{type(estimator).__name__} holds no sanitizer.")
     # A sanitizer that is fed by another only post-processes its release.
     first = [one for one in found if not any(find_sanitizers(step) for step in one.before)]
-    return _composed([_in_context(one) for one in first])
+    guarantee = _composed([_in_context(one) for one in first])
+    if any((guarantee.delta or 0) * getattr(one.sanitizer, "n_rows_", 0) >= 1 for one in first):
+        return guarantee.voided_by(LARGE_DELTA)
+    return guarantee
 
 
 def _in_context(found: Located) -> Guarantee:
     guarantee = found.sanitizer.guarantee_
     for name in (name for step in found.before for name in _learners(step)):
-        caveat = f"{name} was fitted on the private rows before the sanitizer, and is not paid for."
+        caveat = f"{name} saw the private rows before the sanitizer, and is not paid for."
         # k, l and t are recounted from the release, whatever came before it.
         is_counted = guarantee.epsilon is None
         guarantee = guarantee.noting(caveat) if is_counted else guarantee.voided_by(caveat)
+    if found.after and not found.has_released_labels:
+        if any(isinstance(wrapper, FrozenEstimator) for wrapper in found.wrappers):
+            guarantee = guarantee.voided_by("The steps after a frozen sanitizer may see real rows.")
+        elif guarantee.epsilon is not None and any(map(_needs_labels, found.after)):
+            guarantee = guarantee.voided_by(REAL_LABELS)
     for wrapper in found.wrappers:
         if reason := _leak_of(wrapper):
             guarantee = guarantee.voided_by(f"{type(wrapper).__name__} {reason}.")
     return guarantee
+
+
+def _needs_labels(step: Any) -> bool:
+    last = step[-1] if isinstance(step, Pipeline) else step
+    return not hasattr(last, "__sklearn_tags__") or get_tags(last).target_tags.required
 
 
 def _learners(step: Any) -> Iterator[str]:
@@ -64,10 +79,15 @@ def _learners(step: Any) -> Iterator[str]:
     if isinstance(step, Pipeline | ColumnTransformer):
         for part in inner_estimators(step):
             yield from _learners(part)
-    elif not isinstance(step, FunctionTransformer | Normalizer | Binarizer) and getattr(
-        step, "learns_from_data_", True
-    ):
+    elif getattr(step, "learns_from_data_", not _is_row_by_row(step)):
         yield type(step).__name__
+
+
+def _is_row_by_row(step: Any) -> bool:
+    if isinstance(step, FunctionTransformer):
+        # Any other function may be X / X.max().
+        return step.func is None or isinstance(step.func, np.ufunc)
+    return isinstance(step, Normalizer | Binarizer)
 
 
 def _leak_of(wrapper: Any) -> str | None:
@@ -75,13 +95,11 @@ def _leak_of(wrapper: Any) -> str | None:
         return "chose among fits by their scores on private rows, which no ledger counts"
     if isinstance(wrapper, FrozenEstimator):
         return None
-    if isinstance(wrapper, BaggingClassifier | BaggingRegressor):
-        if wrapper.bootstrap:
-            return "gives a fit some rows several times; use bootstrap=False"
-        return "scored its fits on private rows" if wrapper.oob_score else None
     if isinstance(wrapper, TransformedTargetRegressor):
         return "learned from the real y" if any(_learners(wrapper.transformer_)) else None
-    if isinstance(wrapper, VotingClassifier | VotingRegressor):
+    if isinstance(wrapper, VotingClassifier):
+        return "numbers the classes by the real y, and keeps them in classes_"
+    if isinstance(wrapper, VotingRegressor):
         is_covered = all(find_sanitizers(part) for part in wrapper.estimators_)
         return None if is_covered else "also has members that were trained on the real rows"
     return "handles the private rows outside the sanitizer"

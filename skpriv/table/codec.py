@@ -290,7 +290,11 @@ def _column_codec(
 ) -> ColumnCodec:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "iub":
-        spec = replace(spec, nullable=False)
+        if policy == "public" and spec.nullable:
+            # One missing value would have given the column this dtype, so it must not show.
+            dtype = np.dtype(object if dtype.kind == "b" else np.float64)
+        else:
+            spec = replace(spec, nullable=False)
     if isinstance(spec, Numeric) and dtype.kind in "iu":
         limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
         bounds = np.array([spec.lower, spec.upper], dtype=np.float64)

@@ -49,14 +49,16 @@ def kind_of(column: pd.Series) -> Kind:
 
 def distinct_values(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Return each row's position among the distinct values (-1 if missing), and those values."""
+    is_boxed = column.dtype == object or getattr(column.dtype, "storage", "") == "python"
     try:
-        positions, values = pd.factorize(column)
+        # pandas 2 ends a text at a NUL, and so merges values, unless some value is not text.
+        positions, values = pd.factorize(np.append(column, None) if is_boxed else column)
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r} holds lists or other containers; each argument must be a "
             "string, a number or a date. Split or drop the column."
         ) from error
-    return positions, values.tolist()
+    return positions[: len(column)], values.tolist()
 
 
 def sort_values(values: Sequence[Any]) -> list[Any]:

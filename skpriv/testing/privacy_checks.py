@@ -13,7 +13,7 @@ from skpriv.base.anonymizer import Anonymizer
 from skpriv.base.private import PrivateSynthesizer
 from skpriv.base.synthesizer import Synthesizer
 from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning
-from skpriv.table.schema import Schema
+from skpriv.table.schema import Categorical, Schema
 from skpriv.testing.support import SCHEMA, configured, expect, expect_warning, only_for, people
 
 
@@ -91,7 +91,8 @@ def check_nothing_outside_the_schema_gets_out(sanitizer: Any) -> None:
     table.loc[table.index[0], ["group", "cost"]] = ["secret", 7_654_321.125]
     table.loc[table.index[1], "cost"] = np.nan
     table["group"] = table["group"].astype("category")
-    fitted = configured(sanitizer, schema=SCHEMA)
+    unused = Categorical(["secret"], from_data=True)
+    fitted = configured(sanitizer, schema=Schema({**SCHEMA, "dropped": unused}))
     release = fitted.sanitize(table)
     expect(b"secret" not in pickle.dumps((fitted, release)), "An undeclared category got out.")
     expect(release["cost"].between(0, 100_000).all(), "An outlier or a missing value got out.")

@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import BaggingClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import BaggingClassifier, VotingClassifier, VotingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from skpriv import (
@@ -18,6 +19,7 @@ from skpriv import (
     OutlierCapper,
     PrivBayes,
     SanitizedClassifier,
+    SanitizedRegressor,
     TableEncoder,
     UtilityWarning,
     guarantee_of,
@@ -30,6 +32,10 @@ def private():
     return SanitizedClassifier(PrivBayes(schema=SCHEMA), DecisionTreeClassifier())
 
 
+def regressor():
+    return SanitizedRegressor(PrivBayes(schema=SCHEMA), LinearRegression())
+
+
 @pytest.mark.parametrize(
     ("model", "claim"),
     [
@@ -38,10 +44,13 @@ def private():
         (make_pipeline(OutlierCapper(), private()), "nominal epsilon 1"),
         (make_pipeline(StandardScaler(), private()), "nominal epsilon 1"),
         (make_pipeline(PrivBayes(schema=SCHEMA), LogisticRegression()), "nominal epsilon 1"),
-        # Bagging seeds each copy, whatever its own random_state.
         (BaggingClassifier(private(), 3, bootstrap=False), "nominal epsilon 3"),
         (BaggingClassifier(private(), 3), "nominal epsilon 3"),
-        (VotingClassifier([("a", private()), ("b", private())]), "epsilon 2"),
+        (VotingClassifier([("a", private()), ("b", private())]), "nominal epsilon 2"),
+        (VotingRegressor([("a", regressor()), ("b", regressor())]), "epsilon 2"),
+        (VotingRegressor([("a", regressor()), ("b", LinearRegression())]), "nominal epsilon 1"),
+        (make_pipeline(FunctionTransformer(np.sqrt), private()), "epsilon 1"),
+        (make_pipeline(FunctionTransformer(lambda X: X / X.max()), private()), "nominal epsilon 1"),
         (VotingClassifier([("a", private()), ("b", LogisticRegression())]), "nominal epsilon 1"),
         (CalibratedClassifierCV(private(), cv=2), "nominal epsilon 2"),
         (GridSearchCV(private(), {"sanitizer__epsilon": [2]}, cv=2), "nominal epsilon 2"),
@@ -81,3 +90,13 @@ def test_an_empty_release_is_an_error(discharges):
     model = SanitizedClassifier(NHSSanitizer(500), LogisticRegression())
     with pytest.raises(EmptyReleaseError, match=r"empty.*Lower k"):
         model.fit(discharges[["age", "region"]], discharges["sex"])
+
+
+def test_real_labels_void_it_however_the_sanitizer_was_fitted():
+    X, y = np.random.default_rng(0).random((400, 2)), np.arange(400) % 2
+    frozen = FrozenEstimator(PrivBayes(schema=SCHEMA).fit(X))
+    assert guarantee_of(frozen).holds
+    assert not guarantee_of(make_pipeline(frozen, LogisticRegression()).fit(X, y)).holds
+    pipe = make_pipeline(PrivBayes(schema=SCHEMA), LogisticRegression()).fit(X, y)
+    pipe[0].fit(X)
+    assert not guarantee_of(pipe).holds

@@ -70,3 +70,21 @@ def test_codes_are_drawn_in_proportion():
     drawn = draw_codes(weights, np.resize([0, 1], 20_000), np.random.default_rng(0))
     assert set(drawn[1::2]) == {1}
     assert np.bincount(drawn[::2]) / 10_000 == pytest.approx([0.25, 0, 0.75], abs=0.015)
+
+
+@pytest.mark.parametrize(
+    "spec", [Numeric(0, 9, integer=True, nullable=True), Categorical([1, 2, None])]
+)
+def test_one_missing_value_does_not_show_in_a_public_domain(spec):
+    full, gapped = (
+        TableCodec.fit(pd.DataFrame({"x": [1, 2, last]}), Schema({"x": spec}), policy="public")
+        for last in (2, None)
+    )
+    assert full == gapped
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+def test_one_crafted_text_does_not_recode_the_others(dtype):
+    table = pd.DataFrame({"sex": ["F\0x", "F", "F", "M"]}, dtype=dtype)
+    codec = TableCodec.fit(table, Schema({"sex": Categorical(["M", "F"])}), policy="public")
+    assert codec.columns[0].encode(table["sex"]).tolist() == [-1, 1, 1, 0]
