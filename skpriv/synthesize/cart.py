@@ -105,10 +105,9 @@ class CART(Synthesizer):
         self._positions = tuple(names.index(name) for name in self.order_)
 
         binned = self._smooth(data, n_bins, rng)
-        codes, sizes, domain = (
-            [each[position] for position in self._positions]
-            for each in (binned, self._bins.sizes, data.domain)
-        )
+        codes = [binned[position] for position in self._positions]
+        sizes = [self._bins.sizes[position] for position in self._positions]
+        domain = [data.domain[position] for position in self._positions]
         self._trees = tuple(
             grow_tree(codes[:end], sizes[:end], domain[:end], min_rows, max_depth, min_gain, rng)
             for end in range(1, len(codes) + 1)

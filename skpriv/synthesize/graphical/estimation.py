@@ -34,6 +34,8 @@ class GraphicalModel:
     It starts from `histograms`, one for each column in order, as if the columns were independent.
     """
 
+    _shares: np.ndarray
+
     def __init__(self, histograms: Sequence[Measurement], n_rows: int) -> None:
         self.n_rows = n_rows
         self.sizes = tuple(len(histogram.counts) for histogram in histograms)
