@@ -26,11 +26,11 @@ from skpriv import (
     NHSSanitizer,
     PresenceDisclosure,
     QuasiIdentifierMatch,
+    RareValueMatch,
     SinglingOut,
     WorstCase,
     release_attacks,
 )
-from skpriv.attacks.rare_values import RareValueMatch
 from skpriv.attacks.table_attack import SharedTables
 from skpriv.table.align import align
 

@@ -74,7 +74,8 @@ class Comparison:
         self._usable = {column.name: column for column in kept}
         self.names: list[Hashable] = names
         self.columns = [self._usable[name] for name in names]
-        self._lengths = {RELEASE: len(kept[0].release), **dict(enumerate(map(len, kept[0].real)))}
+        self._lengths: dict[Table, int] = dict(enumerate(map(len, kept[0].real)))
+        self._lengths[RELEASE] = len(kept[0].release)
         self._is_generalised = any(column.is_generalised for column in self.columns)
         self._binned: dict[int, list[CodedColumn]] = {}
         self._by_value: dict[Hashable, CodedColumn] = {}

@@ -46,13 +46,11 @@ class TableAttack(ReleaseAttack, Generic[Result]):
 
     def _informed_by(self, found: Located) -> TableAttack[Result]:
         """Return a copy that takes what it was not told from the sanitizer."""
-        informed = copy.copy(self)
+        informed: Any = copy.copy(self)
         if self.schema is None:
             informed.schema = found.sanitizer.schema
         if getattr(self, "quasi_identifiers", ()) is None:
-            vars(informed)["quasi_identifiers"] = getattr(
-                found.sanitizer, "quasi_identifiers_", None
-            )
+            informed.quasi_identifiers = getattr(found.sanitizer, "quasi_identifiers_", None)
         return informed
 
 

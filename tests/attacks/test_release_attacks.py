@@ -18,6 +18,7 @@ from skpriv import (
     PresenceDisclosure,
     PrivacyLeakWarning,
     QuasiIdentifierMatch,
+    RareValueMatch,
     SchemaWarning,
     SinglingOut,
     Unsanitized,
@@ -25,7 +26,6 @@ from skpriv import (
     make_hospital_discharges,
 )
 from skpriv.attacks import comparison
-from skpriv.attacks.rare_values import RareValueMatch
 from skpriv.attacks.table_attack import SharedTables
 
 ATTACKS = [
