@@ -39,7 +39,7 @@ PEERS: dict[str, tuple[dict[str, Any], str]] = {
     "ctgan": ({"n_iter": 300}, "CTGAN"),
     "pategan": ({"epsilon": 1.0}, "PATEGAN, epsilon 1"),
 }
-ATTACKED = ("real rows", "TabDDPM", "CTGAN", "TVAE")
+ATTACKED = ("real rows", "independent columns", "TabDDPM", "CTGAN", "TVAE")
 
 
 def generators(data: Dataset, n_updates: int | None) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def beside_synthcity(data: Dataset, ours: pd.DataFrame, quick: bool) -> list[dic
     if quick:
         runs = {name: settings | {"n_iter": 1} for name, settings in runs.items()}
         runs["ddpm"]["num_timesteps"] = 2
-        runs["pategan"] |= {"generator_n_iter": 1, "epsilon": 0.01}
+        runs["pategan"] |= {"generator_n_iter": 2, "epsilon": 0.01}
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         members.to_csv(Path(folder) / "members.csv", index=False)
