@@ -96,7 +96,9 @@ def sanitize(
       skpriv sanitize visits.csv --method mondrian --k 11 --quasi-identifiers age,zip -o k11.csv
     """
     recipe = _recipe(recipe_file, schema_file, **choices)
-    if seed is not None and not force and isinstance(recipe.sanitizer(), skpriv.PrivateSynthesizer):
+    is_private = isinstance(recipe.sanitizer(), skpriv.PrivateSynthesizer)
+    hides_count = recipe.parameters.get("neighbours") == "add_remove"
+    if seed is not None and not force and is_private:
         raise ValueError(
             f"Whoever has the seed can subtract {recipe.method}'s noise, so the release would not "
             "be private. Leave out --seed or, for an experiment, add --force."
@@ -106,8 +108,8 @@ def sanitize(
     inputs = [table, recipe_file, schema_file, *recipe.hierarchies.values()]
     check_outputs([out, record_path(out), save, *private.values()], inputs)
 
-    rows = reading.table(table, schema=recipe.schema)
-    recipe, parts = recipe.matched_to(rows), _split(rows, holdout, seed)
+    rows = reading.table(table, schema=recipe.schema, row_by_row=is_private)
+    recipe, parts = recipe.matched_to(rows), _split(rows, holdout, seed, by_lot=hides_count)
     del rows
     check_writable(out, max(map(len, parts.values())))
     sanitizer = recipe.sanitizer(random_state=seed, verbose=1)
@@ -134,7 +136,8 @@ def sanitize(
     )
     files = {"release": out, "record": record.write(out), **private}
     files |= {"sanitizer": save} if save else {}
-    n_rows = {"release": len(release), **{role: len(part) for role, part in parts.items()}}
+    n_rows = {"release": len(release)}
+    n_rows |= {} if hides_count else {role: len(part) for role, part in parts.items()}
     data = {
         "method": recipe.method,
         "parameters": record.parameters,
@@ -188,13 +191,18 @@ def _private_files(out: Path, holdout: float | None, folder: Path | None) -> dic
     return {} if holdout is None else files
 
 
-def _split(rows: pd.DataFrame, share: float | None, seed: int | None) -> dict[str, pd.DataFrame]:
+def _split(
+    rows: pd.DataFrame, share: float | None, seed: int | None, *, by_lot: bool
+) -> dict[str, pd.DataFrame]:
     if share is None:
         return {"members": rows}
-    n_held = round(share * len(rows))
-    if not 0 < n_held < len(rows):
-        raise ValueError(f"--holdout {share:g} of {len(rows)} rows leaves one side empty.")
-    is_held = np.random.default_rng(seed).permutation(len(rows)) < n_held
+    rng, n_rows = np.random.default_rng(seed), len(rows)
+    # With sides of a fixed size, an added row could push another out: that is a replacement.
+    is_held = (
+        rng.random(n_rows) < share if by_lot else rng.permutation(n_rows) < round(share * n_rows)
+    )
+    if is_held.all() or not is_held.any():
+        raise ValueError(f"--holdout {share:g} of {n_rows} rows leaves one side empty.")
     return {"members": rows[~is_held], "holdout": rows[is_held]}
 
 
@@ -216,9 +224,10 @@ def _unchanged(sanitizer: Any) -> list[str]:
 
 def _in_words(data: dict[str, Any], guarantee: Any) -> str:
     files, n_rows = data["files"], data["n_rows"]
+    source = f" from {n_rows['members']:,}" if "members" in n_rows else ""
     lines = [
-        f"Wrote {files['release']}: {n_rows['release']:,} rows, made by {data['method']} from "
-        f"{n_rows['members']:,}. Its record is {files['record']}.",
+        f"Wrote {files['release']}: {n_rows['release']:,} rows, made by {data['method']}{source}. "
+        f"Its record is {files['record']}.",
         f"Guarantee: {guarantee}",
     ]
     if guarantee.epsilon is not None and not guarantee.holds:

@@ -67,6 +67,7 @@ def read_table(
     date_format: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
+    row_by_row: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, Parquet or Excel file, keeping codes such as 007 and "NA" as they are.
 
@@ -99,6 +100,9 @@ def read_table(
         Needed if a workbook has several with content.
     header_row : int, optional
         Counted from 1. By default the first row that fills most columns.
+    row_by_row : bool, default=False
+        Whether to refuse a number or date that only other rows would settle. Differential
+        privacy needs this, as one row must not change how the others are read.
 
     Returns
     -------
@@ -137,7 +141,7 @@ def read_table(
             columns = [TextColumn.of(names[n], grid.columns.pop(n), grid.rows) for n in names]
             kinds = _with_text(declared, list(names.values()), text, like)
             conventions = Conventions(
-                decimal, date_format, separator, {names[name] for name in true_numbers}
+                decimal, date_format, separator, {names[name] for name in true_numbers}, row_by_row
             )
             table = typed_table(columns, kinds, conventions, generalised=generalised)
         return as_frame(_without_unused_masks(table, declared))

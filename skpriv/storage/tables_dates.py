@@ -21,7 +21,7 @@ _DURATION = r"-?\d+ days?(?: \+?\d\d:\d\d:\d\d(?:\.\d+)?)?"
 
 
 def read_dates(
-    column: TextColumn, date_format: str | None, *, is_declared: bool
+    column: TextColumn, date_format: str | None, *, is_declared: bool, row_by_row: bool
 ) -> pd.Series | None:
     """Return clock times, or None if an undeclared column holds something else."""
     plain = column.matches(f"(?:{_YEAR_FIRST}|{_NAMED_MONTH}){_TIME}{_OFFSET}?")
@@ -40,7 +40,8 @@ def read_dates(
             "digits. Give --date-format, such as %d/%m/%y."
         )
     if date_format is None and year_last.any():
-        _fill(parsed, column, year_last, format="mixed", dayfirst=_is_day_first(column, year_last))
+        day_first = _is_day_first(column, year_last, row_by_row)
+        _fill(parsed, column, year_last, format="mixed", dayfirst=day_first)
     _fill(parsed, column, plain, format="ISO8601")
     _fill(parsed, column, plain & np.isnat(parsed), format="mixed")
     column.require(~np.isnat(parsed), f"dates such as {date_format or '2024-01-31'}")
@@ -57,10 +58,12 @@ def _fill(parsed: np.ndarray, column: TextColumn, which: np.ndarray, **how: obje
         parsed[which] = dates.to_numpy().astype("datetime64[us]")
 
 
-def _is_day_first(column: TextColumn, which: np.ndarray) -> bool:
+def _is_day_first(column: TextColumn, which: np.ndarray, row_by_row: bool) -> bool:
     texts = column.values.filter(which).to_pylist()
     first, second = np.array([re.split(r"[-/.]", text)[:2] for text in texts], dtype=int).T
     day_first, month_first = (first > 12).any(), (second > 12).any()
+    if row_by_row:
+        day_first, month_first = (first > 12).all(), (second > 12).all()
     if day_first != month_first:
         return bool(day_first)
     problem = "has the day both first and second" if day_first else "could have day or month first"

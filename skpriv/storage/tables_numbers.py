@@ -55,6 +55,21 @@ def decimal_marks(columns: Iterable[TextColumn]) -> set[str]:
     return marks
 
 
+def refuse_either_mark(given: TextColumn) -> None:
+    """Refuse a column in which some number has a different value under each decimal mark."""
+    column, _ = without_unit(given)
+    point, comma = (column.matches(_NUMBER[mark]) for mark in ".,")
+    _refuse_unclear(column, point & comma & column.matches(".*[.,].*"))
+
+
+def _refuse_unclear(column: TextColumn, unclear: np.ndarray) -> None:
+    if unclear.any():
+        raise ValueError(
+            f"In column {column.name!r}, row {column.first_row(unclear)} is written like "
+            "1,234 or 1.234, which can be read in two ways. Give --decimal . or --decimal ,"
+        )
+
+
 def read_numbers(
     given: TextColumn, mark: str | None, *, is_declared: bool, point_by_default: bool
 ) -> pd.Series | None:
@@ -67,12 +82,7 @@ def read_numbers(
     if not is_declared and not _holds_numbers(column, fits, mark or ".", has_unit=bool(unit)):
         return None
     if mark is None:
-        unclear = fits & column.matches(".*,.*" if point_by_default else ".*[.,].*")
-        if unclear.any():
-            raise ValueError(
-                f"In column {column.name!r}, row {column.first_row(unclear)} is written like "
-                "1,234 or 1.234, which can be read in two ways. Give --decimal . or --decimal ,"
-            )
+        _refuse_unclear(column, fits & column.matches(".*,.*" if point_by_default else ".*[.,].*"))
     column.require(fits, "numbers")
     if unit:
         note(f"Column {column.name!r} was read as numbers, without its {unit} sign.")

@@ -9,7 +9,12 @@ from numbers import Integral, Real
 import pandas as pd
 
 from skpriv.storage.tables_dates import read_dates, read_durations
-from skpriv.storage.tables_numbers import as_declared, decimal_marks, read_numbers
+from skpriv.storage.tables_numbers import (
+    as_declared,
+    decimal_marks,
+    read_numbers,
+    refuse_either_mark,
+)
 from skpriv.storage.tables_text import NotOfKind, TextColumn
 from skpriv.table.schema import Categorical, ColumnSpec, Datetime, Duration, Numeric, Schema
 
@@ -25,6 +30,7 @@ class Conventions:
     date_format: str | None
     separator: str | None = None
     true_numbers: Collection[Hashable] = ()
+    row_by_row: bool = False
 
 
 def typed_table(
@@ -66,7 +72,11 @@ def _declared_kind(spec: ColumnSpec | None) -> str | None:
 
 
 def _decimal_mark(columns: Sequence[TextColumn], conventions: Conventions) -> str | None:
-    marks = decimal_marks(c for c in columns if c.name not in conventions.true_numbers)
+    typed = [column for column in columns if column.name not in conventions.true_numbers]
+    marks = decimal_marks(typed)
+    if conventions.row_by_row and marks and (marks != {"."} or conventions.separator != ","):
+        for column in typed:
+            refuse_either_mark(column)
     if len(marks) < 2:
         return next(iter(marks), None)
     if conventions.separator == ",":
@@ -84,7 +94,12 @@ def _typed(
     if kind in (None, "flag"):
         typed = _read_flags(column, is_declared=kind is not None)
     if typed is None and kind in (None, "date"):
-        typed = read_dates(column, conventions.date_format, is_declared=kind is not None)
+        typed = read_dates(
+            column,
+            conventions.date_format,
+            is_declared=kind is not None,
+            row_by_row=conventions.row_by_row,
+        )
     if typed is None and kind in (None, "integer", "number"):
         is_plain_csv = conventions.separator == ","
         typed = read_numbers(

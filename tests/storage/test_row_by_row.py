@@ -1,0 +1,51 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from skpriv import Datetime, Numeric, Schema, read_table
+from skpriv.cli.main import main
+
+SCHEMA = Schema({"id": Numeric(0, 9), "cost": Numeric(0, 5000), "seen": Datetime("2020", "2021")})
+
+
+def written(tmp_path, *rows):
+    path = tmp_path / "visits.csv"
+    path.write_text("\n".join(rows) + "\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("rows", "option"),
+    [
+        (["id;cost", "1;1,234", "2;1,5"], "--decimal"),
+        (["id;cost", "1;1,234", "2;1.5"], "--decimal"),
+        (["id;seen", "1;01/06/2020", "2;13/01/2020"], "--date-format"),
+    ],
+)
+def test_no_row_settles_another_for_a_private_method(tmp_path, rows, option):
+    path = written(tmp_path, *rows)
+    assert len(read_table(path, schema=SCHEMA)) == 2
+    arguments = ["sanitize", str(path), "--method", "privbayes", "-o", str(tmp_path / "out.csv")]
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code == 2
+    assert option in result.output
+
+
+@pytest.mark.parametrize(
+    "rows", [["id;cost", "1;12,5", "2;1,25"], ["id,cost", "1,12.5", "2,1.250"]]
+)
+def test_numbers_that_are_clear_by_themselves_are_read(tmp_path, rows):
+    table = read_table(written(tmp_path, *rows), schema=SCHEMA, row_by_row=True)
+    assert table["cost"].tolist() == [12.5, 1.25]
+
+
+def test_under_add_remove_the_row_count_is_neither_fixed_nor_shown(tmp_path):
+    path, sizes = written(tmp_path, "id,cost", *(f"1,{i}" for i in range(200))), set()
+    arguments = ["sanitize", str(path), "--method", "mst", "--set", "neighbours=add_remove"]
+    arguments += ["--holdout", "0.5", "--json", "--force", "-o", str(tmp_path / "out.csv")]
+    for seed in "012":
+        result = CliRunner().invoke(main, [*arguments, "--seed", seed])
+        assert list(json.loads(result.stdout)["n_rows"]) == ["release"]
+        sizes.add(len(read_table(tmp_path / "out-private" / "members.csv")))
+    assert len(sizes) > 1
