@@ -57,7 +57,7 @@ class TableTransformer(TransformerMixin, BaseEstimator):
     def _remember_columns(self, features: pd.DataFrame) -> None:
         self._features = tuple(features.columns)
         self.n_features_in_ = features.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in self._features):
             self.feature_names_in_ = np.array(self._features, dtype=object)
 
@@ -137,7 +137,7 @@ class Sanitizer(TableTransformer, ABC):
         """Learn from `X`, and from `y` as one more column."""
         mode = check_choice("transform_mode", self.transform_mode, ("auto", "release", "predict"))
         # A fit that fails must not leave the last one's guarantee standing.
-        vars(self).pop("guarantee_", None)
+        self.__dict__.pop("guarantee_", None)
         table = features = as_frame(X)
         self._containers = Container.of(X), Container.of(y)
         self._target: Hashable | None = None

@@ -195,7 +195,7 @@ class TradeoffDisplay:
 def _label_points(ax: Axes, points: pd.DataFrame, colours: Mapping[str, str]) -> list[Any]:
     """Put each setting beside its point, at the first free place, or leave it out."""
     ax.autoscale_view()
-    size = ax.get_position().size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    size = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     spots = (ax.transScale + ax.transLimits).transform(points[["x", "y"]].to_numpy()) * size
     taken = [(x - 3, y - 3, x + 3, y + 3) for x, y in spots]
     labels = []

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import datetime
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal
@@ -52,7 +52,7 @@ def distinct_values(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     is_boxed = column.dtype == object or getattr(column.dtype, "storage", "") == "python"
     try:
         # pandas 2 ends a text at a NUL, and so merges values, unless some value is not text.
-        positions, values = pd.factorize(np.append(column, None) if is_boxed else column)
+        positions, values = pd.factorize(np.append(column, np.full(1, None)) if is_boxed else column)
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r} holds lists or other containers; each argument must be a "
@@ -69,7 +69,7 @@ def sort_values(values: Sequence[Any]) -> list[Any]:
         return sorted(values, key=lambda value: (type(value).__name__, str(value)))
 
 
-def match_key(value: Any) -> Hashable:
+def match_key(value: Any) -> Any:
     """Reduce a value to what survives a change of dtype, so that 1, 1.0, "1" and "01" agree."""
     if isinstance(value, datetime.date):
         value = str(value)
@@ -94,7 +94,7 @@ def positions_in(values: Sequence[Any], categories: Sequence[Any]) -> np.ndarray
     absent = np.flatnonzero(found < 0)
     if len(absent):
         loose = {match_key(category): position for category, position in exact.items()}
-        found[absent] = [loose.get(match_key(values[i]), -1) for i in absent]
+        found[absent] = [loose.get(match_key(values[i]), -1) for i in absent.tolist()]
     return found
 
 
