@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2**31
 
 _DOCUMENT = "sanitizer.json"
+_NOT_SAVED = ("_private", "_sklearn_version")
 _VERSION_KEY = "skpriv_sanitizer"
 
 
@@ -60,8 +61,8 @@ def save(sanitizer: Sanitizer, path: str | PathLike[str], *, force: bool = False
             f"This {name} was fitted with a random_state, and whoever has the seed can subtract "
             "the noise. Fit it with random_state=None, or pass force=True for an experiment."
         )
-    parameters = sanitizer.get_params(deep=False)
-    state = {k: v for k, v in vars(sanitizer).items() if k not in parameters and k != "_private"}
+    state = {k: v for k, v in sanitizer.__getstate__().items() if k not in _NOT_SAVED}
+    parameters = {key: state.pop(key) for key in sanitizer.get_params(deep=False)}
     if isinstance(parameters.get("random_state"), np.random.RandomState | np.random.Generator):
         parameters["random_state"] = sanitizer._seed
     arrays: list[np.ndarray] = []
