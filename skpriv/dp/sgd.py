@@ -75,12 +75,24 @@ def noise_multiplier(epsilon: float, delta: float, sample_rate: float, n_steps: 
     return 1.002 * brentq(excess, lowest, 2 * lowest, rtol=1e-3, xtol=1e-9)
 
 
+def reseed(generator: Any, rng: np.random.Generator) -> None:
+    """Give a torch generator a new state, with too many possibilities to try them all."""
+    generator.manual_seed(int(rng.integers(2**63)))
+    if generator.device.type == "cpu":
+        # There torch reads only 32 bits of a seed. Its Mersenne Twister's 624 words follow a
+        # header of three (CPUGeneratorImplStateLegacy).
+        state = generator.get_state()
+        state.numpy().view(np.uint64)[3 : 3 + 624] = rng.integers(2**32, size=624)
+        generator.set_state(state)
+
+
 class PrivateDescent:
     """At most `n_steps` steps of DP-SGD on `module`, for (`epsilon`, `delta`) in all.
 
     A step's loss must be a sum over rows, each term reading one row: those of one `batch`, and
     any others that do not depend on the private table. Nothing is divided by the batch's size,
-    which is private.
+    which is private. Batches and noise come from `rng`, so nothing else that is drawn from it may
+    be published.
     """
 
     def __init__(
@@ -121,8 +133,7 @@ class PrivateDescent:
         if not self._steps_left:
             raise RuntimeError("Every step that the privacy budget paid for has been taken.")
         self._steps_left -= 1
-        # torch reads 32 bits of a seed, few enough to try them all, so each step gets a new one.
-        self._noise.manual_seed(int(self._rng.integers(2**63)))
+        reseed(self._noise, self._rng)
         self._optimizer.zero_grad(set_to_none=True)
         self._module.enable_hooks()
         (signs * self._module(inputs.detach().requires_grad_())).sum().backward()

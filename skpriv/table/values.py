@@ -52,7 +52,9 @@ def distinct_values(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     is_boxed = column.dtype == object or getattr(column.dtype, "storage", "") == "python"
     try:
         # pandas 2 ends a text at a NUL, and so merges values, unless some value is not text.
-        positions, values = pd.factorize(np.append(column, np.full(1, None)) if is_boxed else column)
+        positions, values = pd.factorize(
+            np.append(column, np.full(1, None)) if is_boxed else column
+        )
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r} holds lists or other containers; each argument must be a "

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skpriv.dp.sgd import PrivateDescent, add_remove_budget, noise_multiplier, root_logger_kept
+from skpriv.dp.sgd import (
+    PrivateDescent,
+    add_remove_budget,
+    noise_multiplier,
+    reseed,
+    root_logger_kept,
+)
 
 torch = pytest.importorskip("torch", reason="needs skpriv's torch extra")
 
@@ -73,3 +79,12 @@ def test_the_root_logger_is_restored():
         root.addHandler(logging.NullHandler())
         root.setLevel(1)
     assert (root.handlers, root.level) == before
+
+
+def test_the_noise_depends_on_more_than_a_seed():
+    generator, seeded = torch.Generator(), torch.Generator()
+    reseed(generator, np.random.default_rng(0))
+    seeded.manual_seed(generator.initial_seed())
+    noise = torch.randn(20_000, generator=generator)
+    assert not torch.equal(noise, torch.randn(20_000, generator=seeded))
+    assert (noise.mean().item(), noise.std().item()) == pytest.approx((0, 1), abs=0.03)

@@ -137,7 +137,8 @@ class DPGAN(PrivateGAN):
             delta=delta,
             sample_rate=n_expected / n_rows,
             n_steps=trainer.n_updates,
-            rng=rng,
+            # The saved weights show much of rng's stream, so the secrets get one of their own.
+            rng=np.random.default_rng() if self._seed is None else rng,
         )
         self.noise_multiplier_ = descent.noise_multiplier
         signal = n_expected * trainer.n_updates**0.5 / descent.noise_multiplier
