@@ -61,7 +61,8 @@ def save(sanitizer: Sanitizer, path: str | PathLike[str], *, force: bool = False
             f"This {name} was fitted with a random_state, and whoever has the seed can subtract "
             "the noise. Fit it with random_state=None, or pass force=True for an experiment."
         )
-    state = {k: v for k, v in sanitizer.__getstate__().items() if k not in _NOT_SAVED}
+    pickled: Any = sanitizer.__getstate__()
+    state = {key: value for key, value in pickled.items() if key not in _NOT_SAVED}
     parameters = {key: state.pop(key) for key in sanitizer.get_params(deep=False)}
     if isinstance(parameters.get("random_state"), np.random.RandomState | np.random.Generator):
         parameters["random_state"] = sanitizer._seed
