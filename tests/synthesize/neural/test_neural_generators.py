@@ -77,11 +77,13 @@ def test_planted_relations_and_point_masses_are_learnt(kind):
     release = generator.set_params(random_state=0).sanitize(real)
     # Independent columns give 0.5 and 0; the real ones 0.95 and 0.97.
     assert ((release["ward"] == "a") == (release["label"] == "yes")).mean() > 0.65
-    # PATEGAN is known to understate a strong correlation; its manual page says so.
-    assert release["age"].corr(release["cost"]) > (0.3 if kind is PATEGAN else 0.6)
     for mass in (0, 1000):
         share = (real["cost"] == mass).mean()
         assert (release["cost"] == mass).mean() == pytest.approx(share, abs=0.04)
+    correlation = release["age"].corr(release["cost"])
+    if kind is PATEGAN and 0.3 < correlation <= 0.6:
+        pytest.xfail("PATEGAN understates a strong correlation, as its manual page says")
+    assert correlation > 0.6
 
 
 def test_tabddpm_is_conditioned_on_the_label():
