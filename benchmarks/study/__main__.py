@@ -32,6 +32,8 @@ Task = tuple[str, dict[str, Any]]
 _REPEATS = {"full": 5, "quick": 1}
 _SLOW_REPEATS = {"full": 3, "quick": 1}
 _QUICK_GAME = {"n_shadow_fits": 2, "n_test_fits": 10, "n_releases": 2, "seed_size": 300}
+# Each is a weaker form of a rival that is also run at full size.
+_SMALL_ONLY = ("Datafly", "LocalSuppressor", "PrivBayes")
 _FIGURE_1 = [
     ("Unsanitized", {}),
     ("NHSSanitizer", {"k": 10}),
@@ -62,7 +64,7 @@ def plan(mode: str, neural_games: bool) -> Iterator[Task]:
             yield "charges", {"method": method, "params": params, "seed": seed}
     for method, params in RIVAL_SETTINGS[::3] if is_quick else RIVAL_SETTINGS:
         for table in TABLES:
-            for n_seed in [1000] if is_quick else [1000, None]:
+            for n_seed in [1000] if is_quick or method in _SMALL_ONLY else [1000, None]:
                 setting = {"method": method, "params": params, "table": table, "n_seed": n_seed}
                 for seed in range((_REPEATS if n_seed else _SLOW_REPEATS)[mode]):
                     yield "rival", {**setting, "seed": seed}

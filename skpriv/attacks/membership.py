@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skpriv.attacks.cross_fit import N_FOLDS, assign_folds
 from skpriv.attacks.membership_attackers import (
@@ -101,11 +102,12 @@ class MembershipInference(Attack):
         is_seed = check_choice("members", self.members, ("seed", "released")) == "seed"
         sanitizer, model = found.sanitizer, found.model()
         members = sanitizer._seed_rows() if is_seed else sanitizer._released_rows()
-        predictions = predictions_of(
-            model,
-            found.model_input(members, is_real=is_seed),
-            found.model_input(found.holdout(X, y), is_real=True),
-        )
+        groups = [(members, is_seed), (found.holdout(X, y), True)]
+        if is_seed and members.dtypes.equals(groups[1][0].dtypes):
+            # One query of the model costs less than two.
+            groups = [(pd.concat([members, groups[1][0]], ignore_index=True), True)]
+        inputs = (found.model_input(rows, is_real=is_real) for rows, is_real in groups)
+        predictions = predictions_of(model, *inputs)
         result = self._attack(predictions, len(members))
         kept = sanitizer._private.kept
         if not is_seed or kept is None or kept.all() or kept.sum() < self.n_folds:

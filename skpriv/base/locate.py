@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.tree import BaseDecisionTree
 
 from skpriv.base.sanitizer import Sanitizer
 from skpriv.table.frames import as_frame, as_series, select_fitted_columns, with_target
@@ -105,7 +106,8 @@ def _walk(estimator: Any) -> Iterator[Located]:
     elif isinstance(getattr(estimator, "__dict__", {}).get("sanitizer_"), Sanitizer):
         yield Located(estimator.sanitizer_, after=(estimator.estimator_,), has_released_labels=True)
         yield from _walk(estimator.estimator_)
-    else:
+    elif not isinstance(getattr(estimator, "__dict__", {}).get("estimator_"), BaseDecisionTree):
+        # An ensemble of plain trees is passed over, as walking it would cost every scorer.
         for part in inner_estimators(estimator):
             for found in _walk(part):
                 is_branch = found.is_branch or not hasattr(estimator, "predict")

@@ -46,14 +46,13 @@ def infer_spec(column: pd.Series, *, is_target: bool = False, is_named: bool = F
         return complete_spec(column, Datetime())
     if kind == "duration":
         return complete_spec(column, Duration())
-    positions, values = distinct_values(column)
-    counts = np.bincount(positions[positions >= 0], minlength=len(values))
+    values, counts = _values_and_counts(column)
     if kind == "category":
         if may_identify and _is_identifying_text(counts):
             return Identifier(from_data=True)
         return _observed_categories(column, values, Categorical())
     numbers = np.array(values, dtype=np.float64)
-    if len(numbers) and np.isfinite(numbers).all() and (numbers == np.rint(numbers)).all():
+    if _are_whole(numbers):
         if _is_coded(numbers, counts, is_target and column.dtype.kind in "iu"):
             return _observed_categories(column, values, Categorical(ordered=True))
         if may_identify and _is_identifying_number(column, numbers, counts):
@@ -64,11 +63,21 @@ def infer_spec(column: pd.Series, *, is_target: bool = False, is_named: bool = F
 def is_identifier(column: pd.Series) -> bool:
     """Whether `infer_spec` would take `column` for an identifier or free text."""
     kind = kind_of(column)
-    if kind == "number":
-        numbers = to_floats(column.dropna())
-        if not (np.isfinite(numbers) & (numbers == np.rint(numbers))).all():
-            return False
-    return kind in ("number", "category") and isinstance(infer_spec(column), Identifier)
+    if kind == "category":
+        return _is_identifying_text(_values_and_counts(column)[1])
+    if kind != "number" or not _are_whole(to_floats(column.dropna())):
+        return False
+    values, counts = _values_and_counts(column)
+    return _is_identifying_number(column, np.array(values, dtype=np.float64), counts)
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return bool(len(numbers) and (np.isfinite(numbers) & (numbers == np.rint(numbers))).all())
+
+
+def _values_and_counts(column: pd.Series) -> tuple[list, np.ndarray]:
+    positions, values = distinct_values(column)
+    return values, np.bincount(positions[positions >= 0], minlength=len(values))
 
 
 def _is_identifying_text(counts: np.ndarray) -> bool:
