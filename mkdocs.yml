@@ -1,0 +1,53 @@
+site_name: skpriv
+theme:
+  name: readthedocs
+  highlightjs: false
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            # A class documents the parameters of its __init__, and some need no words.
+            docstring_options:
+              warnings: false
+            merge_init_into_class: true
+            filters: ["!^_"]
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - Guides:
+      - publishing-a-table.md
+      - checking-a-model.md
+      - which-method.md
+      - sweeps.md
+      - command-line.md
+  - Sanitizing:
+      - sanitizers.md
+      - tables.md
+      - preprocessing.md
+      - anonymizers.md
+      - synthesizers.md
+      - neural.md
+      - differential-privacy.md
+      - saving.md
+  - Judging:
+      - table-attacks.md
+      - model-attacks.md
+      - method-attacks.md
+      - utility.md
+      - audits-and-reports.md
+  - Evidence:
+      - study.md
+      - benchmarks.md
+      - back-ends.md
+  - Developing:
+      - adding-a-sanitizer.md
+      - architecture.md
+      - api.md
