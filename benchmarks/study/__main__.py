@@ -32,8 +32,8 @@ Task = tuple[str, dict[str, Any]]
 _REPEATS = {"full": 5, "quick": 1}
 _SLOW_REPEATS = {"full": 3, "quick": 1}
 _QUICK_GAME = {"n_shadow_fits": 2, "n_test_fits": 10, "n_releases": 2, "seed_size": 300}
-# Each is a weaker form of a rival that is also run at full size.
-_SMALL_ONLY = ("Datafly", "LocalSuppressor", "PrivBayes")
+# To keep the run under an hour. Each but the slow TabDDPM has a stronger relative that is run.
+_SMALL_ONLY = ("Datafly", "LocalSuppressor", "PrivBayes", "TabDDPM")
 _FIGURE_1 = [
     ("Unsanitized", {}),
     ("NHSSanitizer", {"k": 10}),

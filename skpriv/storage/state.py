@@ -25,6 +25,7 @@ from skpriv.storage.state_dtypes import (
     describe_dtype,
     describe_frequency,
     describe_zone,
+    read_frequency,
 )
 from skpriv.table.schema import Schema
 
@@ -162,7 +163,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "uuid": UUID,
     "path": Path,
     "interval": pd.Interval,
-    "period": lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=frequency),
+    "period": lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=read_frequency(frequency)),
     "timestamp": _timestamp,
     "duration": pd.Timedelta,
     "datetime": _datetime,

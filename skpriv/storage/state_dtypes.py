@@ -87,7 +87,7 @@ def build_dtype(described: list[Any]) -> Any:
         case ["interval", subtype, closed]:
             return pd.IntervalDtype(subtype, closed)
         case ["period", frequency]:
-            return pd.PeriodDtype(frequency)
+            return pd.PeriodDtype(read_frequency(frequency))
         case ["sparse", subtype, fill_value]:
             return pd.SparseDtype(subtype, fill_value)
         case ["masked", name] if name in _MASKED:
@@ -96,7 +96,7 @@ def build_dtype(described: list[Any]) -> Any:
 
 
 def describe_frequency(period: pd.Period) -> str:
-    """Return a period's frequency as pandas 2.2 and later spell it, which 2.1 reads too."""
+    """Return a period's frequency as pandas 2.2 and later spell it."""
     count, unit = re.findall(r"(\d*)(.*)", period.freqstr)[0]
     renamed = {"H": "h", "T": "min", "S": "s", "L": "ms", "U": "us", "N": "ns"}
     return count + renamed.get(unit, re.sub("^A-", "Y-", unit))
@@ -132,3 +132,24 @@ def _build_arrow(described: list[Any]) -> Any:
         case ["simple", alias]:
             return pa.type_for_alias(alias)
     raise UnknownNameError(f"an Arrow type of the family {described[0]!r}")
+
+
+def read_frequency(text: str) -> Any:
+    """Return what `describe_frequency` wrote in a form that pandas 2.1, which has no Y-, reads."""
+    if yearly := re.fullmatch(r"(\d*)Y-(\w+)", text):
+        month = [
+            "JAN",
+            "FEB",
+            "MAR",
+            "APR",
+            "MAY",
+            "JUN",
+            "JUL",
+            "AUG",
+            "SEP",
+            "OCT",
+            "NOV",
+            "DEC",
+        ].index(yearly[2]) + 1
+        return pd.offsets.YearEnd(int(yearly[1] or 1), month=month)
+    return text
