@@ -11,7 +11,6 @@ from sklearn.base import clone
 
 import skpriv
 from skpriv.anonymize.unsanitized import Unsanitized
-from skpriv.base.anonymizer import Anonymizer
 from skpriv.base.sanitizer import Sanitizer
 from skpriv.base.validation import check_choice
 
@@ -51,7 +50,9 @@ METHODS = {
     "pategan": _Method("PATEGAN", "epsilon", (1, 10)),
     "dpgan": _Method("DPGAN", "epsilon", (1, 10)),
 }
-DEFAULT_METHODS = ("nhs", "mondrian", "baynet", "cart", "mst")
+# docs/which-method.md gives the reasons.
+_DEFAULT_ANONYMIZERS = ["nhs"]
+_DEFAULT_SYNTHESIZERS = ["baynet", "cart", "mst", ("aim", {"epsilon": [1]})]
 
 
 def parameter_grid(methods: Any, shared: Mapping[str, Any]) -> list[dict[str, list[Any]]]:
@@ -61,10 +62,8 @@ def parameter_grid(methods: Any, shared: Mapping[str, Any]) -> list[dict[str, li
     """
     if methods is None:
         methods = [
-            name
-            for name in DEFAULT_METHODS
-            if shared["quasi_identifiers"]
-            or not issubclass(METHODS[name].sanitizer_class, Anonymizer)
+            *(_DEFAULT_ANONYMIZERS if shared["quasi_identifiers"] else []),
+            *_DEFAULT_SYNTHESIZERS,
         ]
     entries = [methods] if isinstance(methods, str | Sanitizer) else list(methods)
     if not entries:
