@@ -62,6 +62,9 @@ def _curves(ax: Any, runs: pd.DataFrame, utility: str, risk: str, **options: Any
         risk_error=y["error"],
         **options,
     ).plot(ax, legend=False)
+    # An interval from three repeats can be wider than everything else.
+    margin = 0.15 * (x["mean"].max() - x["mean"].min())
+    ax.set_xlim(x["mean"].min() - margin, x["mean"].max() + margin)
 
 
 def _with_legend(figure: Figure, ax: Any) -> Figure:
@@ -118,7 +121,9 @@ def _rivals(rivals: pd.DataFrame) -> Figure:
     )
     for row, size in zip(axes, sizes, strict=True):
         for ax, (table, title) in zip(row, _TITLES.items(), strict=True):
-            runs = rivals[(rivals["table"] == table) & (rivals["rows"] == size)]
+            # A method that was not run at this size keeps its place, and so the others their styles.
+            runs = rivals[rivals["table"] == table].copy()
+            runs.loc[runs["rows"] != size, ["accuracy", "risk"]] = np.nan
             names = {"utility_name": "Accuracy", "risk_name": "Risk under the worst release attack"}
             _curves(ax, runs, "accuracy", "risk", max_risk=MAX_RISK, **names)
             ax.set_title(f"{title}, {size}")

@@ -23,7 +23,7 @@ from skpriv.storage.recipe import Recipe, method_named
 from skpriv.storage.tables import write_table
 
 _SIMULATED = "Simulated hospital discharges"
-_N_SIMULATED_ROWS = 3000
+_N_SIMULATED_ROWS = 2400
 _FILES = {
     "scores": "scores.csv",
     "plot": "tradeoff.png",
@@ -48,7 +48,7 @@ _FILES = {
     "--out", "-o", type=options.FOLDER, default="out", show_default=True, help="For the results."
 )
 @click.option("--max-rows", type=click.IntRange(1), help="Sample a larger table down to this.")
-@click.option("--cv", type=click.IntRange(2), default=3, show_default=True, help="The folds.")
+@click.option("--cv", type=click.IntRange(2), help="The folds.  [default: 3; 2 without TABLE]")
 @click.option("--jobs", "-j", type=int, help="Processes; -1 for one a core.  [default: 1]")
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which gets the rows."
@@ -71,7 +71,7 @@ def tradeoff(
     max_risk: float,
     out: Path,
     max_rows: int | None,
-    cv: int,
+    cv: int | None,
     jobs: int | None,
     scheduler: str | None,
     seed: int,
@@ -114,7 +114,7 @@ def tradeoff(
             schema=schema,
             methods=methods or None,
             max_risk=max_risk,
-            cv=cv,
+            cv=cv or (2 if table is None else 3),
             n_jobs=-1 if scheduler else jobs,
             verbose=1,
             random_state=seed,

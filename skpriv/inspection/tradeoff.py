@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _RAW = "Unsanitized"
-_MARKERS = "osD^vP<>Xh"
+_MARKERS = "osD^vP<>Xhd"
 _RISK_LABELS = {
     "model": "Risk of the model (membership advantage)",
     "table": "Risk of the table (attack on the release)",
