@@ -121,7 +121,7 @@ def _rivals(rivals: pd.DataFrame) -> Figure:
     )
     for row, size in zip(axes, sizes, strict=True):
         for ax, (table, title) in zip(row, _TITLES.items(), strict=True):
-            # A method that was not run at this size keeps its place, and so the others their styles.
+            # A method not run at this size keeps its place, and so the others their styles.
             runs = rivals[rivals["table"] == table].copy()
             runs.loc[runs["rows"] != size, ["accuracy", "risk"]] = np.nan
             names = {"utility_name": "Accuracy", "risk_name": "Risk under the worst release attack"}
