@@ -71,20 +71,21 @@ class Record:
                 )
                 return None
             try:
-                given = {f.name: document[f.name] for f in fields(cls)}
+                # A field that an earlier release did not write takes its default.
+                given = {f.name: document[f.name] for f in fields(cls) if f.name in document}
                 given["guarantee"] = _guarantee_from(given["guarantee"])
+                given["schema"] = schema_from(given["schema"]) if given.get("schema") else None
+                return cls(**given)
             except (KeyError, TypeError, AttributeError) as error:
                 raise ValueError("The record is damaged. Sanitize again, or remove it.") from error
-            given["schema"] = given["schema"] and schema_from(given["schema"])
-            return cls(**given)
 
 
 def _guarantee_from(entry: dict[str, Any]) -> Guarantee:
-    # A record that lost its "holds" must not fall back on the default, which is true.
-    given = {f.name: entry[f.name] for f in fields(Guarantee)}
-    if not isinstance(given["holds"], bool):
-        raise TypeError("holds")
-    given["spend"] = [Spend(**line) for line in given["spend"]]
+    given = {f.name: entry[f.name] for f in fields(Guarantee) if f.name in entry}
+    # These two have no safe default: without them a void guarantee would read as a proof.
+    if not (isinstance(given["holds"], bool) and isinstance(given["caveats"], list)):
+        raise TypeError("holds or caveats")
+    given["spend"] = [Spend(**line) for line in given.get("spend", [])]
     tuples: dict[str, Any] = {k: tuple(v) for k, v in given.items() if isinstance(v, list)}
     return Guarantee(**(given | tuples))
 
