@@ -31,8 +31,8 @@ from skpriv import (
     WorstCase,
     release_attacks,
 )
-from skpriv.attacks.table_attack import SharedTables
-from skpriv.table.align import align
+from skpriv.attacks.table.base import SharedTables
+from skpriv.compare.align import align
 
 Rows = list[dict[str, Any]]
 Tables = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]

@@ -15,8 +15,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.common import markdown, texas, timed
 from skpriv import MembershipInference, PrivacyLeakWarning, Sanitizer, sweep
-from skpriv.attacks.comparison import Comparison
-from skpriv.attacks.table_attack import SharedTables
+from skpriv.attacks.table.base import SharedTables
+from skpriv.compare.comparison import Comparison
 from skpriv.metrics.scorer import _ReleaseScorer
 
 PARTS = {

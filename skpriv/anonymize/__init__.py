@@ -1,1 +1,5 @@
 """Sanitizers that release real rows, coarsened or thinned."""
+
+from skpriv._utils.exports import exports_of
+
+__getattr__, __dir__, __all__ = exports_of(__name__)

@@ -14,6 +14,7 @@ from typing import Any
 
 import pandas as pd
 
+from skpriv._utils.validation import check_choice, check_integer, check_positive
 from skpriv.anonymize.automatic_levels import automatic_levels
 from skpriv.anonymize.levels import (
     DATE_UNITS,
@@ -27,7 +28,6 @@ from skpriv.anonymize.levels import (
     as_text,
     label_column,
 )
-from skpriv.base.validation import check_choice, check_integer, check_positive
 from skpriv.table.frames import as_series
 
 _SEPARATORS = ";\t,|"

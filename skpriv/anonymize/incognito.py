@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_choice
 from skpriv.anonymize.full_domain import FullDomainAnonymizer
 from skpriv.anonymize.ladder import label_meanings
 from skpriv.anonymize.lattice import Classes, Lattice, Node
 from skpriv.anonymize.optimum import cheapest_node, useful_levels
-from skpriv.base.validation import check_choice
+from skpriv.compare.align import align
 from skpriv.metrics.information_loss import cell_penalties
-from skpriv.table.align import align
 from skpriv.table.cells import attach_meanings
 
 _LOSSES = ("discernibility", "normalised_certainty_penalty")

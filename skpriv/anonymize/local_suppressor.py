@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_choice
 from skpriv.anonymize.blanking import classes_of, find_cell_rules, find_value_rules, hash_cells
 from skpriv.base.anonymizer import Anonymizer, Exact, Labels, Recoding
-from skpriv.base.validation import check_choice
 from skpriv.table.cells import ANY, encoded_labels
 from skpriv.table.encoded import EncodedTable
 

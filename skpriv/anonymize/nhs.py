@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from skpriv._utils.validation import check_integer, check_share
 from skpriv.base.anonymizer import Anonymizer, Cap, Labels, Recoding
-from skpriv.base.validation import check_integer, check_share
 from skpriv.table.binning import quantile_in_ticks, round_edges
 from skpriv.table.cells import band_labels
 from skpriv.table.encoded import UNSEEN, Codes, EncodedTable, Range

@@ -10,7 +10,8 @@ from itertools import combinations
 
 import numpy as np
 
-MIN_ROWS = 5
+from skpriv.compare.comparison import MIN_ROWS
+
 N_FOLDS = 5
 
 Trainer = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from skpriv._stats.intervals import difference_interval, rate_at_least, rate_at_most
+from skpriv._utils.validation import check_share, generator_for
 from skpriv.attacks.cross_fit import N_FOLDS, area, assign_folds, guess_members, own_fold, roc
-from skpriv.base.intervals import difference_interval, rate_at_least, rate_at_most
 from skpriv.base.scorer import Judged, RiskResult
-from skpriv.base.validation import check_share, generator_for
 from skpriv.table.values import distinct_values, positions_in, sort_values
 
 if TYPE_CHECKING:

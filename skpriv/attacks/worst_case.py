@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skpriv.attacks.attribute_inference import AttributeInference
-from skpriv.attacks.closest_record import DistanceToClosestRecord
-from skpriv.attacks.density import DensityDisclosure
-from skpriv.attacks.density_ratio import DensityRatioAttack
-from skpriv.attacks.excess import Estimate, highest
-from skpriv.attacks.linkability import Linkability
-from skpriv.attacks.presence import PresenceDisclosure
-from skpriv.attacks.rare_values import RareValueMatch
-from skpriv.attacks.table_attack import SharedTables, TableAttack
+from skpriv._stats.excess import Estimate, highest
+from skpriv._utils.plotting import literal
+from skpriv.attacks.table.attribute_inference import AttributeInference
+from skpriv.attacks.table.base import SharedTables, TableAttack
+from skpriv.attacks.table.closest_record import DistanceToClosestRecord
+from skpriv.attacks.table.density import DensityDisclosure
+from skpriv.attacks.table.density_ratio import DensityRatioAttack
+from skpriv.attacks.table.linkability import Linkability
+from skpriv.attacks.table.presence import PresenceDisclosure
+from skpriv.attacks.table.rare_values import RareValueMatch
 from skpriv.base.locate import Located, find_sanitizer
-from skpriv.base.plotting import literal
 from skpriv.base.scorer import Attack, ReleaseAttack, RiskResult
 
 if TYPE_CHECKING:

@@ -1,1 +1,5 @@
 """Checks that refit a sanitizer, or that run many attacks at once."""
+
+from skpriv._utils.exports import exports_of
+
+__getattr__, __dir__, __all__ = exports_of(__name__)

@@ -14,7 +14,7 @@ from scipy import stats
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from skpriv.audit.checks import Check
-from skpriv.table.aligned import AlignedColumn, CodedColumn
+from skpriv.compare.aligned import AlignedColumn, CodedColumn
 from skpriv.table.classes import number_rows
 
 OVERLAP, DRIFT = "Holdout overlap", "Holdout drift"

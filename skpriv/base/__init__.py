@@ -1,1 +1,5 @@
 """The sanitizer and scorer contracts."""
+
+from skpriv._utils.exports import exports_of
+
+__getattr__, __dir__, __all__ = exports_of(__name__)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.matching import rows_for_labels
+from skpriv._utils.validation import check_choice, check_integer, check_positive, check_share
 from skpriv.base.guarantee import REAL_LABELS, Guarantee
-from skpriv.base.matching import rows_for_labels
 from skpriv.base.sanitizer import Sanitizer
-from skpriv.base.validation import check_choice, check_integer, check_positive, check_share
 from skpriv.exceptions import EmptyReleaseError
 from skpriv.table.cells import Labels, attach_meanings
 from skpriv.table.classes import attach_quasi_identifiers, class_numbers

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_choice, check_positive, check_share
 from skpriv.base.guarantee import LARGE_DELTA, SEEDED, Guarantee
 from skpriv.base.synthesizer import Synthesizer
-from skpriv.base.validation import check_choice, check_positive, check_share
 from skpriv.dp.budget import NEIGHBOURS, Budget
 from skpriv.exceptions import PrivacyLeakWarning, UtilityWarning
 from skpriv.table.codec import DomainPolicy

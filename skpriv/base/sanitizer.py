@@ -14,8 +14,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skpriv._utils.validation import check_choice, seed_of
 from skpriv.base.guarantee import REAL_LABELS, Guarantee
-from skpriv.base.validation import check_choice, seed_of
 from skpriv.exceptions import PrivacyLeakWarning, UtilityWarning
 from skpriv.table.codec import MAX_CATEGORIES, TableCodec
 from skpriv.table.frames import (

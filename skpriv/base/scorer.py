@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from sklearn.base import BaseEstimator
 
+from skpriv._utils.plotting import axes_or_new, literal
 from skpriv.base.locate import Located, find_sanitizer
-from skpriv.base.plotting import axes_or_new, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,10 +11,10 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skpriv._utils.matching import rows_for_labels
+from skpriv._utils.validation import check_integer
 from skpriv.base.guarantee import Guarantee
-from skpriv.base.matching import rows_for_labels
 from skpriv.base.sanitizer import Sanitizer
-from skpriv.base.validation import check_integer
 from skpriv.table.codec import DomainPolicy, TableCodec
 from skpriv.table.encoded import Codes, EncodedTable
 from skpriv.table.frames import with_target

@@ -14,11 +14,11 @@ from skpriv.cli import options
 from skpriv.cli.console import EXIT_CODES, Command, Outcome
 from skpriv.cli.files import AS_WE_WRITE, Reading, check_outputs, roles_in
 from skpriv.storage.atomic import sha256_of
-from skpriv.storage.documents import blaming, read_schema
-from skpriv.storage.predictions import split_predictions
-from skpriv.storage.recipe import read_hierarchies
-from skpriv.storage.record import Record, record_path
-from skpriv.storage.tables import spelled_as_in
+from skpriv.storage.documents.json_files import blaming, read_schema
+from skpriv.storage.documents.recipe import read_hierarchies
+from skpriv.storage.documents.record import Record, record_path
+from skpriv.storage.tables.files import spelled_as_in
+from skpriv.storage.tables.predictions import split_predictions
 
 
 @click.command(cls=Command, short_help="Attack a release or a model, and give a verdict.")

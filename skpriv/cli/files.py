@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from skpriv.storage.tables import read_table, spelled_as_in
+from skpriv.storage.tables.files import read_table, spelled_as_in
 
 AS_WE_WRITE: dict[str, Any] = {
     "encoding": "utf-8",

@@ -17,11 +17,11 @@ import skpriv
 from skpriv.cli import options
 from skpriv.cli.console import Command, Outcome, guarantee_data
 from skpriv.cli.files import Reading, check_outputs
-from skpriv.storage.documents import read_schema
-from skpriv.storage.recipe import Recipe, method_named
-from skpriv.storage.record import Record, record_path
-from skpriv.storage.tables import check_writable, text_columns, write_table
-from skpriv.storage.tables_parquet import own_attrs
+from skpriv.storage.documents.json_files import read_schema
+from skpriv.storage.documents.recipe import Recipe, method_named
+from skpriv.storage.documents.record import Record, record_path
+from skpriv.storage.tables.files import check_writable, text_columns, write_table
+from skpriv.storage.tables.parquet import own_attrs
 
 
 def _setting(text: str) -> Any:

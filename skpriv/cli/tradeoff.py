@@ -18,9 +18,9 @@ from skpriv.cli.console import Command, Outcome, guarantee_data, say
 from skpriv.cli.files import Reading, check_outputs, roles_in
 from skpriv.model_selection.cluster import dask_cluster
 from skpriv.storage.atomic import atomic_path
-from skpriv.storage.documents import read_schema
-from skpriv.storage.recipe import Recipe, method_named
-from skpriv.storage.tables import write_table
+from skpriv.storage.documents.json_files import read_schema
+from skpriv.storage.documents.recipe import Recipe, method_named
+from skpriv.storage.tables.files import write_table
 
 _SIMULATED = "Simulated hospital discharges"
 _N_SIMULATED_ROWS = 2400

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from skpriv.base.validation import check_integer, generator_for
+from skpriv._utils.validation import check_integer, generator_for
 from skpriv.table.encoded import draw_codes
 from skpriv.table.schema import Categorical, Numeric, Schema
 

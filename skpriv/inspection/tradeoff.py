@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from skpriv.base.plotting import axes_or_new, literal
+from skpriv._utils.plotting import axes_or_new, literal
 from skpriv.model_selection.selection import (
     describe_candidates,
     mean_scores,

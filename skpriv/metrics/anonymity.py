@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skpriv.base.validation import check_choice, check_positive
+from skpriv._utils.validation import check_choice, check_positive
 from skpriv.table.classes import class_numbers
 from skpriv.table.diversity import DIVERSITY_KINDS, Sensitive, Tally
 from skpriv.table.frames import as_frame, find_columns

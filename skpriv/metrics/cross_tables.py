@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from skpriv.base.validation import check_integer
-from skpriv.table.aligned import AlignedColumn, AlignedTables
+from skpriv._utils.validation import check_integer
+from skpriv.compare.aligned import AlignedColumn, AlignedTables
 
 _Metric = TypeVar("_Metric", bound=Callable[..., float])
 

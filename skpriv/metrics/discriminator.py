@@ -11,10 +11,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import PredefinedSplit, StratifiedKFold, cross_val_score
 from sklearn.neighbors import NearestNeighbors
 
-from skpriv.base.validation import check_integer, generator_for
+from skpriv._utils.validation import check_integer, generator_for
+from skpriv.compare.aligned import AlignedColumn, NumberColumn
 from skpriv.metrics.cross_tables import pooled_values, ranks
 from skpriv.metrics.similarity import comparable
-from skpriv.table.aligned import AlignedColumn, NumberColumn
 
 _N_FOLDS = 3
 _MIN_ROWS = 10

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import rel_entr
 
-from skpriv.base.validation import check_positive
+from skpriv._utils.validation import check_positive
 from skpriv.metrics.cross_tables import cells_of, lower_is_better
 from skpriv.metrics.similarity import comparable
 

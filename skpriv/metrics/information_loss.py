@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpriv.table.align import align
-from skpriv.table.aligned import AlignedColumn, CodedColumn
+from skpriv.compare.align import align
+from skpriv.compare.aligned import AlignedColumn, CodedColumn
 from skpriv.table.classes import class_numbers, quasi_identifiers_of
 from skpriv.table.frames import as_frame, find_columns
 

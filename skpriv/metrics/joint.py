@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from skpriv.base.validation import check_integer
+from skpriv._utils.validation import check_integer
+from skpriv.compare.aligned import NumberColumn
 from skpriv.metrics.cross_tables import Cells, cells_of, ranks
 from skpriv.metrics.similarity import comparable
-from skpriv.table.aligned import NumberColumn
 
 _MAX_COLUMN_SETS = 2000
 

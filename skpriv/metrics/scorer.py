@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from skpriv._utils.validation import check_choice
 from skpriv.base.locate import find_sanitizer
-from skpriv.base.validation import check_choice
 from skpriv.metrics.similarity import statistical_similarity
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpriv.table.align import align
-from skpriv.table.aligned import AlignedColumn, AlignedTables, CodedColumn, NumberColumn
+from skpriv.compare.align import align
+from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn, NumberColumn
 from skpriv.table.frames import as_series
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from skpriv.compare.aligned import NumberColumn
 from skpriv.metrics.cross_tables import lower_is_better
 from skpriv.metrics.similarity import comparable
-from skpriv.table.aligned import NumberColumn
 
 _Statistic = Callable[[np.ndarray], Any]
 

@@ -1,1 +1,5 @@
 """Sweeps over sanitizers, and rules that choose among them."""
+
+from skpriv._utils.exports import exports_of
+
+__getattr__, __dir__, __all__ = exports_of(__name__)

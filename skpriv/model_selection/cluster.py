@@ -10,7 +10,7 @@ from typing import Any
 from joblib import parallel_config
 from joblib.parallel import ParallelBackendBase
 
-from skpriv.base.validation import import_extra
+from skpriv._utils.validation import import_extra
 
 _WAIT_SECONDS = 30
 

@@ -10,9 +10,9 @@ from typing import Any
 from sklearn.base import clone
 
 import skpriv
+from skpriv._utils.validation import check_choice
 from skpriv.anonymize.unsanitized import Unsanitized
 from skpriv.base.sanitizer import Sanitizer
-from skpriv.base.validation import check_choice
 
 _K = (5, 11, 25)
 _SUPPRESSION = {"max_suppression": 0.05}

@@ -17,12 +17,12 @@ from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid, cross_va
 from sklearn.pipeline import Pipeline, make_pipeline
 from tqdm.auto import tqdm
 
+from skpriv._utils.validation import check_integer, check_share, seed_of
 from skpriv.anonymize.unsanitized import Unsanitized
-from skpriv.attacks.membership import MembershipInference
+from skpriv.attacks.model.membership import MembershipInference
 from skpriv.attacks.worst_case import WorstCase, release_attacks
 from skpriv.base.locate import find_sanitizer
 from skpriv.base.private import PrivateSynthesizer
-from skpriv.base.validation import check_integer, check_share, seed_of
 from skpriv.compose.sanitized import SanitizedClassifier, SanitizedRegressor
 from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning, UtilityWarning
 from skpriv.metrics.joint import marginal_similarity

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_share
 from skpriv.base.sanitizer import Sanitizer
-from skpriv.base.validation import check_share
 
 _ROUNDING = 1e-12
 _MEAN = "mean_test_"

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_integer
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.base.validation import check_integer
 from skpriv.table.frames import Container, as_frame, find_columns
 from skpriv.table.values import distinct_values, positions_in, sort_values, to_floats
 

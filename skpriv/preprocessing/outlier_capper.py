@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_share
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.base.validation import check_share
 from skpriv.table.frames import Container, as_frame, find_columns
 from skpriv.table.inference import infer_spec, with_observed_precision
 from skpriv.table.schema import Numeric, Schema

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_integer
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.base.validation import check_integer
 from skpriv.table.cells import ANY, Mask, parse_cell
 from skpriv.table.frames import as_frame
 from skpriv.table.inference import is_identifier

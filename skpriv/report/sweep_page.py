@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
-from skpriv.audit.release import audit_release
+from skpriv.audit.release.audit import audit_release
 from skpriv.audit.result import AuditResult
 from skpriv.audit.screening import about
 from skpriv.base.locate import find_sanitizers

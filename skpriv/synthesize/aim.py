@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skpriv.base.validation import check_integer
+from skpriv._utils.validation import check_integer
 from skpriv.dp.budget import Budget
 from skpriv.synthesize.graphical.base import MarginalSynthesizer, count, expected_noise, measure
 from skpriv.synthesize.graphical.estimation import GraphicalModel

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
+from skpriv._utils.validation import check_choice, check_integer
 from skpriv.base.synthesizer import Synthesizer
-from skpriv.base.validation import check_choice, check_integer
 from skpriv.synthesize.network import (
     MAX_TABLE_CELLS,
     Conditional,

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from skpriv._utils.validation import check_integer, check_positive
 from skpriv.base.synthesizer import Synthesizer
-from skpriv.base.validation import check_integer, check_positive
 from skpriv.synthesize.sequential.smoothing import MIN_ROWS_IN_A_BIN, smoothing_bins
 from skpriv.synthesize.sequential.tree import grow_tree
 from skpriv.table.binning import Bins, Discretizer

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from skpriv._utils.validation import check_choice, check_integer
 from skpriv.base.synthesizer import Synthesizer
-from skpriv.base.validation import check_choice, check_integer
 from skpriv.synthesize.network import Conditional, sample_network
 from skpriv.table.binning import BIN_STRATEGIES, discretizer_for
 from skpriv.table.encoded import EncodedTable, cross_table

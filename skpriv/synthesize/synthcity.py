@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.third_party import N_GLOBAL_SEEDS
 from skpriv.base.guarantee import Guarantee
 from skpriv.base.synthesizer import Synthesizer
-from skpriv.base.third_party import N_GLOBAL_SEEDS
 from skpriv.synthesize.synthcity_runtime import contained, plugin_class
 from skpriv.table.encoded import Attribute, Codes, EncodedTable
 from skpriv.table.frames import find_columns

@@ -13,8 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from skpriv.base.third_party import borrowed_globals
-from skpriv.base.validation import import_extra
+from skpriv._utils.third_party import borrowed_globals
+from skpriv._utils.validation import import_extra
 
 _NOT_FOR_TABLES = ("images", "time_series")
 

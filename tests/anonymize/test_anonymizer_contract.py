@@ -25,8 +25,8 @@ from skpriv import (
     SanitizedClassifier,
     TableEncoder,
 )
-from skpriv.table.align import align
-from skpriv.table.aligned import CodedColumn
+from skpriv.compare.align import align
+from skpriv.compare.aligned import CodedColumn
 from skpriv.testing import expected_failed_checks, parametrize_with_sanitizer_checks
 
 GENERALISERS = [

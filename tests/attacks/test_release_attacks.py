@@ -25,8 +25,8 @@ from skpriv import (
     WorstCase,
     make_hospital_discharges,
 )
-from skpriv.attacks import comparison
-from skpriv.attacks.table_attack import SharedTables
+from skpriv.attacks.table.base import SharedTables
+from skpriv.compare import comparison
 
 ATTACKS = [
     DistanceToClosestRecord(),

@@ -17,7 +17,7 @@ from skpriv import (
     make_hospital_discharges,
     release_attacks,
 )
-from skpriv.attacks.excess import Estimate, Z, highest
+from skpriv._stats.excess import Estimate, Z, highest
 
 KNOWN = ["age", "sex", "region"]
 MEMBERS, HOLDOUT, FRESH = (make_hospital_discharges(1500, random_state=i) for i in range(3))

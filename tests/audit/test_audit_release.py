@@ -16,7 +16,7 @@ from skpriv import (
     audit_release,
     make_hospital_discharges,
 )
-from skpriv.audit import release_utility
+from skpriv.audit.release import utility as release_utility
 
 QUASI = ["age", "sex", "region"]
 COLUMNS = [*QUASI, "diagnosis", "length_of_stay", "total_charges", "mortality_risk"]

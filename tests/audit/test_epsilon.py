@@ -17,8 +17,8 @@ from skpriv import (
     Schema,
     audit_epsilon,
 )
-from skpriv.audit.distinguisher import epsilon_shown
-from skpriv.audit.neighbours import given_pair, worst_case_pairs
+from skpriv.audit.epsilon.distinguisher import epsilon_shown
+from skpriv.audit.epsilon.neighbours import given_pair, worst_case_pairs
 
 BITS = pd.DataFrame({"bit": [0]}), pd.DataFrame({"bit": [1]})
 

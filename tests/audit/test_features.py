@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from skpriv import Schema
-from skpriv.audit.features import FEATURE_SETS, Features
-from skpriv.audit.reading import Reader, n_matches
+from skpriv.audit.game.features import FEATURE_SETS, Features
+from skpriv.compare.reading import Reader, n_matches
 from skpriv.table.cells import attach_meanings
 
 REAL = pd.DataFrame(

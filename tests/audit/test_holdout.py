@@ -6,7 +6,7 @@ import pytest
 
 from skpriv import make_hospital_discharges
 from skpriv.audit.holdout import check_drift, check_overlap
-from skpriv.table.align import align
+from skpriv.compare.align import align
 
 
 def columns_of(members, holdout):

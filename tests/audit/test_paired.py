@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skpriv.audit.paired import beyond_chance, highest_mean, mean_interval
+from skpriv._stats.paired import beyond_chance, highest_mean, mean_interval
 
 
 @pytest.mark.parametrize("wins", [0, 9, 15])

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from skpriv import PrivBayes
-from skpriv.base.reseeding import reseeded
+from skpriv._utils.reseeding import reseeded
 
 
 def test_every_seed_is_new_and_the_original_keeps_its_own():

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from skpriv.cli.main import main
-from skpriv.storage.recipe import Recipe
+from skpriv.storage.documents.recipe import Recipe
 
 DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)

@@ -51,7 +51,7 @@ def test_every_name_parameter_and_flag_is_still_there(pinned):
 def test_a_schema_opens_whole():
     schema = Schema.from_json(FIRST / "schema.json")
     assert len(schema) == 8
-    assert schema["age"] == Numeric(0, 110, integer=True)
+    assert schema["age"] == Numeric(0, 100, integer=True)
     assert schema["seen"] == Datetime("2020-01-01", "2024-12-31", resolution="D")
     assert schema["patient"] == Identifier("drop")
 

@@ -14,8 +14,8 @@ import pandas as pd
 
 import skpriv
 from skpriv import Categorical, Datetime, Hierarchy, Identifier, Numeric, Schema
-from skpriv.storage.archive import FORMAT_VERSION
-from skpriv.storage.state_classes import SANITIZERS
+from skpriv.storage.saved.archive import FORMAT_VERSION
+from skpriv.storage.saved.classes import SANITIZERS
 
 FOLDER = Path(__file__).parent / f"format_{FORMAT_VERSION}"
 QUASI_IDENTIFIERS = ["age", "ward", "admitted"]

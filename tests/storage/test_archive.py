@@ -24,7 +24,7 @@ from skpriv import (
     save,
     similarity_scorer,
 )
-from skpriv.storage import archive
+from skpriv.storage.saved import archive
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from skpriv.storage.predictions import split_predictions
+from skpriv.storage.tables.predictions import split_predictions
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 import skpriv
 from skpriv.model_selection.methods import METHODS as SWEPT
-from skpriv.storage.recipe import METHODS, Recipe, method_named
+from skpriv.storage.documents.recipe import METHODS, Recipe, method_named
 
 
 def test_whatever_a_sweep_recommends_can_be_a_recipe():

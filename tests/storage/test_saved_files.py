@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 import skpriv
 from skpriv import Anonymizer, Sanitizer, Synthesizer, column_similarities, load, save
-from skpriv.storage.state_classes import SANITIZERS
+from skpriv.storage.saved.classes import SANITIZERS
 from tests.storage.saved_fixtures import FOLDER, classes_released, fitted, simulated_table
 
 FILES = sorted(FOLDER.parent.glob("format_*/*.skpriv"))
@@ -36,7 +36,7 @@ def test_every_public_sanitizer_can_be_saved_and_has_a_file():
         for name, cls in public.items()
         if isinstance(cls, type) and issubclass(cls, Sanitizer) and not inspect.isabstract(cls)
     }
-    assert concrete - {"SynthcitySynthesizer"} == set(SANITIZERS), "see storage/state_classes.py"
+    assert concrete - {"SynthcitySynthesizer"} == set(SANITIZERS), "see storage/saved/classes.py"
     saved = {path.stem for path in FOLDER.glob("*.skpriv")}
     assert saved == set(SANITIZERS), "run python tests/storage/saved_fixtures.py"
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pytest
 
 from skpriv import Categorical, Datetime, Duration, Guarantee, Identifier, Numeric, Schema
-from skpriv.storage.state import from_document, to_document
-from skpriv.storage.state_classes import RECORDS, SANITIZERS, class_named, name_of
-from skpriv.storage.state_dtypes import describe_zone
+from skpriv.storage.saved.classes import RECORDS, SANITIZERS, class_named, name_of
+from skpriv.storage.saved.dtypes import describe_zone
+from skpriv.storage.saved.state import from_document, to_document
 
 ARROW_TYPES = [
     pa.int8(),

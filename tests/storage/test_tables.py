@@ -20,7 +20,7 @@ from skpriv import (
     read_table,
     write_table,
 )
-from skpriv.storage import tables, tables_excel, tables_layout
+from skpriv.storage.tables import excel, files, layout
 
 FORMATS = ["csv", "tsv", "xlsx", "parquet"]
 CLEAN = (
@@ -312,11 +312,11 @@ def test_a_file_of_another_kind_is_refused(tmp_path, name, message):
 @pytest.mark.parametrize(
     ("module", "limit", "kind"),
     [
-        (tables, "MAX_FILE_BYTES", "csv"),
-        (tables_layout, "MAX_CELLS", "csv"),
-        (tables_layout, "MAX_CELLS", "parquet"),
-        (tables_layout, "MAX_COLUMNS", "csv"),
-        (tables_excel, "MAX_UNPACKED_BYTES", "xlsx"),
+        (files, "MAX_FILE_BYTES", "csv"),
+        (layout, "MAX_CELLS", "csv"),
+        (layout, "MAX_CELLS", "parquet"),
+        (layout, "MAX_COLUMNS", "csv"),
+        (excel, "MAX_UNPACKED_BYTES", "xlsx"),
     ],
 )
 def test_limits_are_refused(tmp_path, monkeypatch, discharges, module, limit, kind):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skpriv._utils.validation import check_integer
 from skpriv.base.private import PrivateSynthesizer
-from skpriv.base.validation import check_integer
 from skpriv.dp.budget import Budget, project_counts
 from skpriv.dp.private_bins import private_discretizer
 from skpriv.synthesize.graphical.compression import MergedValues

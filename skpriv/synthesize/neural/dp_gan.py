@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpriv._utils.validation import check_share, import_extra
 from skpriv.base.guarantee import Guarantee
-from skpriv.base.validation import check_share, import_extra
 from skpriv.dp.budget import Budget
 from skpriv.dp.sgd import OPACUS_NOISE, PrivateDescent, root_logger_kept
 from skpriv.synthesize.neural.private_gan import Forger, PrivateGAN

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skpriv.base.validation import check_integer
+from skpriv._utils.validation import check_integer
 from skpriv.dp.budget import Budget
 from skpriv.synthesize.neural.private_gan import Forger, PrivateGAN
 from skpriv.synthesize.neural.teachers import KERNEL_OFFSET, Teachers

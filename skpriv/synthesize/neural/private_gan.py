@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from skpriv._utils.validation import check_share
 from skpriv.base.private import PrivateSynthesizer
-from skpriv.base.validation import check_share
 from skpriv.dp.budget import Budget
 from skpriv.synthesize.neural.base import NeuralSynthesizer
 from skpriv.synthesize.neural.encoder import HOT_SCALE, RowEncoder

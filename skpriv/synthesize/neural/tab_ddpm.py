@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skpriv.base.validation import check_integer
+from skpriv._utils.validation import check_integer
 from skpriv.synthesize.neural.base import NeuralSynthesizer
 from skpriv.synthesize.neural.diffusion import train_diffusion
 from skpriv.synthesize.neural.marginals import observed_encoder

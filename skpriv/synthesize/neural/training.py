@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from skpriv.base.validation import check_integer, check_positive, import_extra
+from skpriv._utils.validation import check_integer, check_positive, import_extra
 from skpriv.synthesize.neural.encoder import Slots
 
 Tensor = Any

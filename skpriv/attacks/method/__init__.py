@@ -1,0 +1,1 @@
+"""Attacks on a sanitizer itself, which run it again and again."""

@@ -1,0 +1,148 @@
+"""Any sanitizer, ours or not, as something to run again and again with fresh randomness."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from skpriv._utils.reseeding import fresh_seed, reseeded
+from skpriv.base.sanitizer import Sanitizer
+from skpriv.base.synthesizer import Synthesizer
+from skpriv.exceptions import EmptyReleaseError
+from skpriv.table.frames import Container, as_frame, with_target
+from skpriv.table.schema import ColumnSpec, Schema, as_schema
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    """A sanitizer, and how it is handed a table: in which container, and with which column as y."""
+
+    sanitizer: Any
+    container: Container
+    target: Hashable | None = None
+
+    def __post_init__(self) -> None:
+        sanitizer = self.sanitizer
+        if isinstance(sanitizer, type):
+            raise TypeError(f"Pass an instance, {sanitizer.__name__}(), and not the class.")
+        if not (self._is_estimator or callable(sanitizer)):
+            raise TypeError(
+                "The sanitizer must have sanitize, fit and sample, or fit_transform, or be a "
+                f"function from a table to a table; {type(sanitizer).__name__} is none of these."
+            )
+        if isinstance(sanitizer, Sanitizer):
+            # Its fitted rows need not travel to the workers.
+            bare = clone(sanitizer)
+            bare._target_is_class = sanitizer._target_is_class
+            object.__setattr__(self, "sanitizer", bare)
+
+    @property
+    def _is_estimator(self) -> bool:
+        has = [hasattr(self.sanitizer, m) for m in ("sanitize", "fit_transform", "fit", "sample")]
+        return has[0] or has[1] or (has[2] and has[3])
+
+    @property
+    def can_sample(self) -> bool:
+        """Whether one fit gives any number of releases."""
+        return hasattr(self.sanitizer, "fit") and hasattr(self.sanitizer, "sample")
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it keeps our contract: any columns, and values beyond their declared range."""
+        sanitizer = self.sanitizer
+        return isinstance(
+            sanitizer[-1] if isinstance(sanitizer, Pipeline) else sanitizer, Sanitizer
+        )
+
+    @property
+    def schema(self) -> Schema:
+        """The schema that it declares; empty if none."""
+        for given in [*self._schema_parameters().values(), getattr(self.sanitizer, "schema", None)]:
+            if isinstance(given, Mapping) and all(
+                isinstance(spec, ColumnSpec) for spec in given.values()
+            ):
+                return as_schema(given)
+        return Schema()
+
+    def declaring(self, schema: Schema) -> Mechanism:
+        """Return a copy with `schema` wherever the sanitizer takes one and has none."""
+        unset = {name: schema for name, given in self._schema_parameters().items() if given is None}
+        return replace(self, sanitizer=clone(self.sanitizer).set_params(**unset)) if unset else self
+
+    def _schema_parameters(self) -> dict[str, Any]:
+        given = self.sanitizer.get_params() if hasattr(self.sanitizer, "get_params") else {}
+        return {name: given[name] for name in given if name.rpartition("__")[2] == "schema"}
+
+    def run(self, table: pd.DataFrame, rng: np.random.Generator) -> tuple[Any, pd.DataFrame]:
+        """Return a freshly seeded copy fitted on `table`, and its release, which may be empty."""
+        if not self._is_estimator:
+            release = self.sanitizer(*self._arguments(table), **self._randomness(rng))
+            return self.sanitizer, self._as_table(release, table)
+        if self.can_sample and not hasattr(self.sanitizer, "sanitize"):
+            fitted = self.fit(table, rng)
+            return fitted, self.sample(fitted, table, len(table))
+        fitted = self._copy(rng)
+        publish = fitted.sanitize if hasattr(fitted, "sanitize") else fitted.fit_transform
+        try:
+            return fitted, self._as_table(publish(*self._arguments(table)), table)
+        except EmptyReleaseError:
+            return fitted, table.iloc[:0]
+
+    def fit(self, table: pd.DataFrame, rng: np.random.Generator) -> Any:
+        fitted = self._copy(rng)
+        fitted.fit(*self._arguments(table))
+        return fitted
+
+    def sample(self, fitted: Any, table: pd.DataFrame, n_rows: int) -> pd.DataFrame:
+        return self._as_table(fitted.sample(n_rows), table)
+
+    def releases(
+        self, table: pd.DataFrame, n_releases: int, rng: np.random.Generator
+    ) -> tuple[pd.DataFrame, list[int]]:
+        """Fit once. Return the releases one below the other, and their lengths.
+
+        A sanitizer that cannot sample gives one.
+        """
+        if not self.can_sample:
+            release = self.run(table, rng)[1]
+            return release, [len(release)]
+        fitted, n_rows = self.fit(table, rng), len(table)
+        if isinstance(fitted, Synthesizer) and type(fitted).sample is Synthesizer.sample:
+            # Building a DataFrame costs more than drawing its rows, so one serves all.
+            drawn = [fitted._sample(n_rows, rng) for _ in range(n_releases)]
+            columns = [np.concatenate(parts) for parts in zip(*drawn, strict=True)]
+            return fitted._codec.decode(columns), [n_rows] * n_releases
+        samples = [self.sample(fitted, table, n_rows) for _ in range(n_releases)]
+        return pd.concat(samples), [len(sample) for sample in samples]
+
+    def _copy(self, rng: np.random.Generator) -> Any:
+        copy = reseeded(self.sanitizer, rng)
+        if isinstance(copy, Sanitizer):
+            copy._target_is_class = self.sanitizer._target_is_class
+        return copy
+
+    def _randomness(self, rng: np.random.Generator) -> dict[str, Any]:
+        accepted = inspect.signature(self.sanitizer).parameters
+        offered = {"rng": rng, "random_state": fresh_seed(rng), "seed": fresh_seed(rng)}
+        return {name: value for name, value in offered.items() if name in accepted}
+
+    def _arguments(self, table: pd.DataFrame) -> tuple[Any, ...]:
+        if self.target is not None:
+            return table.drop(columns=[self.target]), table[self.target]
+        # Someone else's code may write into what it is given.
+        return (self.container.wrap(table if self.is_ours else table.copy()),)
+
+    def _as_table(self, release: Any, table: pd.DataFrame) -> pd.DataFrame:
+        if self.target is not None:
+            return with_target(release[0], release[1], self.target)
+        frame = as_frame(release, "release", allow_empty=True)
+        if Container.of(release).library == "numpy" and frame.shape[1] == table.shape[1]:
+            return frame.set_axis(table.columns, axis=1)
+        return frame

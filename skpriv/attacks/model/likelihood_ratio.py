@@ -1,0 +1,271 @@
+"""Membership inference with shadow models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from skpriv._utils.refits import run_refits
+from skpriv._utils.reseeding import reseeded
+from skpriv._utils.validation import check_choices, check_integer, generator_for
+from skpriv.attacks.cross_fit import N_FOLDS, assign_folds
+from skpriv.attacks.membership_result import MembershipResult
+from skpriv.attacks.model.predictions import Predictions, given_predictions, predictions_of
+from skpriv.attacks.model.released import beside_released
+from skpriv.attacks.model.shadow_scores import SHADOW_ATTACKERS
+from skpriv.base.locate import Located
+from skpriv.base.scorer import Attack, Judged
+from skpriv.compose.sanitized import SanitizedClassifier, SanitizedRegressor
+from skpriv.table.frames import Container, as_frame, as_series, select_fitted_columns
+
+_MIN_SHADOWS = 4
+
+
+class LikelihoodRatioAttack(Attack):
+    """Asks whether a model treats a row more like shadow models that had it or that lacked it.
+
+    Each shadow is a copy of the whole model, sanitizer included, refitted with fresh seeds on a
+    random part of the members and non-members together. That tells a row that is easy for any
+    model from one that this model memorised, so at a low false positive rate it finds far more
+    members than `MembershipInference`, at the cost of `n_shadows` fits. **It judges the model.**
+
+    As a scorer it returns ``1 - risk``. Its shadows then start at the sanitizer, as the input of
+    earlier steps is not kept.
+
+    Parameters
+    ----------
+    attackers : str or list of str, default="lira"
+        "lira" (Carlini et al. 2022), "rmia" (Zarifzadeh, Liu and Shokri 2024), or "all". They
+        share the shadows.
+    n_shadows : int, default=16
+    shadow_model : estimator, optional
+        What to refit instead of copies of the model: for one that scikit-learn cannot clone.
+    n_jobs : int, optional
+        Shadows to fit at once, through joblib. The result does not depend on it.
+    verbose : bool, default=False
+        Whether to show progress.
+    random_state : int or None, default=0
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = make_classification(400, n_features=5, flip_y=0.3, random_state=0)
+    >>> model = RandomForestClassifier(10, random_state=0).fit(X[:200], y[:200])
+    >>> attack = LikelihoodRatioAttack(n_shadows=8)
+    >>> attack.evaluate(model, X[:200], y[:200], X[200:], y[200:]).auc > 0.7
+    True
+    """
+
+    judges: Judged = "model"
+
+    def __init__(
+        self,
+        attackers: Any = "lira",
+        *,
+        n_shadows: int = 16,
+        shadow_model: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.attackers = attackers
+        self.n_shadows = n_shadows
+        self.shadow_model = shadow_model
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def evaluate(
+        self, model: Any, X_members: Any, y_members: Any, X_nonmembers: Any, y_nonmembers: Any
+    ) -> MembershipResult:
+        """Attack a fitted classifier or regressor. The non-members must be like the members."""
+        target = predictions_of(model, (X_members, y_members), (X_nonmembers, y_nonmembers))
+        X, y = _stacked(X_members, X_nonmembers), _stacked_targets(y_members, y_nonmembers)
+        return self._attack(target, model, X, y, len(as_series(y_members)))
+
+    def evaluate_predictions(
+        self,
+        proba_members: Any,
+        labels_members: Any,
+        proba_nonmembers: Any,
+        labels_nonmembers: Any,
+        *,
+        shadow_predictions: Any = None,
+        in_shadow: Any = None,
+        classes: Any = None,
+    ) -> MembershipResult:
+        """Attack saved predictions, given those of shadow models that you fitted.
+
+        The first four arguments and `classes` are as for `MembershipInference`.
+
+        Parameters
+        ----------
+        shadow_predictions : sequence of arrays
+            Each shadow's predictions for the members and then the non-members.
+        in_shadow : array of bool, of shape (n_shadows, n_rows), optional
+            Which of those rows each shadow was trained on; by default none. Unless every row is
+            in some shadow, the weaker offline tests are used.
+        """
+        if shadow_predictions is None or not len(shadow_predictions):
+            raise ValueError(
+                "LikelihoodRatioAttack needs shadow models, which one model's predictions cannot "
+                "give. Pass shadow_predictions=, call evaluate with the model, or use "
+                "MembershipInference."
+            )
+        target = given_predictions(
+            (proba_members, labels_members), (proba_nonmembers, labels_nonmembers), classes=classes
+        )
+        labels = _stacked_targets(labels_members, labels_nonmembers)
+        shadows = [
+            given_predictions((given, labels), classes=classes) for given in shadow_predictions
+        ]
+        shape = len(shadows), len(labels)
+        is_in = np.zeros(shape, bool) if in_shadow is None else np.asarray(in_shadow, dtype=bool)
+        if is_in.shape != shape:
+            raise ValueError(f"in_shadow must have the shape {shape}, not {is_in.shape}.")
+        if is_in.all(axis=0).any():
+            raise ValueError("Each row must be left out of at least one shadow model.")
+        scores = _scores(self._attacker_names(), target, shadows, is_in)
+        is_member = np.arange(len(labels)) < len(as_series(labels_members))
+        return self._judge(scores, is_member, target.labels, generator_for(self.random_state))
+
+    def _evaluate_located(self, found: Located, X: Any, y: Any) -> MembershipResult:
+        sanitizer, model = found.sanitizer, found.model()
+        tables = sanitizer._seed_rows(), found.holdout(X, y)
+        target = predictions_of(model, *(found.model_input(t, is_real=True) for t in tables))
+        if sanitizer._in_pipeline:
+            # A shadow must prepare the real rows that it is asked about, as the model's were.
+            step = clone(sanitizer)
+            step.transform_mode = "predict"
+            whole = Pipeline([("sanitize", step), ("model", model)])
+        else:
+            kind = SanitizedClassifier if sanitizer._target_is_class else SanitizedRegressor
+            whole = kind(sanitizer, model)
+        X, y = found.model_input(pd.concat(tables, ignore_index=True), is_real=False)
+        return self._attack(target, whole, X, y, len(tables[0]), sanitizer._private.kept)
+
+    def _attack(
+        self,
+        target: Predictions,
+        model: Any,
+        X: Any,
+        y: Any,
+        n_members: int,
+        kept: np.ndarray | None = None,
+    ) -> MembershipResult:
+        names, rng = self._attacker_names(), generator_for(self.random_state)
+        recipe = model if self.shadow_model is None else self.shadow_model
+        if not (hasattr(recipe, "get_params") and hasattr(recipe, "fit")):
+            raise TypeError(
+                f"{type(recipe).__name__} cannot be cloned and refitted. Pass an estimator that is "
+                "trained the same way as shadow_model=, or use evaluate_predictions."
+            )
+        n_shadows = check_integer("n_shadows", self.n_shadows, _MIN_SHADOWS)
+        is_member = np.arange(len(y)) < n_members
+        is_in = _deal(n_shadows, len(y), n_members / len(y), rng)
+        # An unfitted copy is far smaller to send to the workers.
+        recipe = reseeded(recipe, rng)
+        shadows = run_refits(
+            _shadow_predictions,
+            [(recipe, X, y, np.flatnonzero(rows)) for rows in is_in],
+            rng,
+            n_jobs=self.n_jobs,
+            progress="Shadow models" if self.verbose else None,
+        )
+        scores = _scores(names, target, shadows, is_in)
+        result = self._judge(scores, is_member, target.labels, rng)
+        if kept is None or kept.all() or kept.sum() < N_FOLDS:
+            return result
+        rows = np.r_[kept, np.ones(len(y) - n_members, dtype=bool)].nonzero()[0]
+        released = self._judge(
+            {name: values[rows] for name, values in scores.items()},
+            is_member[rows],
+            target.take(rows).labels,
+            rng,
+        )
+        return beside_released(result, released)
+
+    def _judge(
+        self,
+        scores: dict[str, np.ndarray],
+        is_member: np.ndarray,
+        labels: Any,
+        rng: np.random.Generator,
+    ) -> MembershipResult:
+        folds = assign_folds(is_member, N_FOLDS, rng)
+        return MembershipResult._from_attackers(
+            scores, is_member, folds, labels, attack=type(self).__name__, judged="model"
+        )
+
+    def _attacker_names(self) -> list[str]:
+        return check_choices("attackers", self.attackers, SHADOW_ATTACKERS)
+
+
+def _deal(n_shadows: int, n_rows: int, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Put each row into the same number of shadows, whether it is a member or not.
+
+    Shadows have about as many rows as the model had, as long as a quarter is left on each side.
+    """
+    fewest = max(2, n_shadows // 4)
+    n_in = np.clip(round(share * n_shadows), fewest, n_shadows - fewest)
+    return rng.permuted(np.tile(np.arange(n_shadows)[:, None] < n_in, n_rows), axis=0)
+
+
+def _shadow_predictions(
+    recipe: Any, X: Any, y: Any, rows: np.ndarray, rng: np.random.Generator
+) -> Predictions:
+    rows = rng.permutation(rows)
+    shadow = reseeded(recipe, rng)
+    shadow.fit(_take(X, rows), _take(y, rows))
+    return replace(predictions_of(shadow, (X, y)), labels=None)
+
+
+def _scores(
+    names: list[str], target: Predictions, shadows: Sequence[Predictions], is_in: np.ndarray
+) -> dict[str, np.ndarray]:
+    if any(shadow.is_regression != target.is_regression for shadow in shadows):
+        raise ValueError("The model and its shadows must be all classifiers or all regressors.")
+    loss = target.loss
+    if len(np.unique(loss)) > 2 and all(np.array_equal(s.loss, loss) for s in shadows):
+        raise ValueError(
+            "Every shadow model predicts exactly as the model does, so they were not refitted; it "
+            "may be frozen or prefit. Pass an unfitted estimator as shadow_model=."
+        )
+    return {name: SHADOW_ATTACKERS[name]([target, *shadows], is_in) for name in names}
+
+
+def _stacked(first: Any, second: Any) -> Any:
+    """Put two sets of rows one below the other, in the container of the first."""
+    if sparse.issparse(first):
+        return sparse.vstack([first, second], format="csr")
+    container = Container.of(first)
+    if container.library == "numpy":
+        return np.concatenate([first, second])
+    if not hasattr(first, "columns"):
+        return _stacked_targets(first, second)
+    frame = first if container.library == "pandas" else as_frame(first)
+    return container.wrap(pd.concat([frame, _like(second, frame)], ignore_index=True))
+
+
+def _like(rows: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(rows, pd.DataFrame) and rows.columns.equals(frame.columns):
+        return rows
+    return select_fitted_columns(rows, frame.columns, "the model")
+
+
+def _stacked_targets(first: Any, second: Any) -> Any:
+    named = as_series(first)
+    both = pd.concat([named, as_series(second)], ignore_index=True).rename(named.name)
+    return Container.of(first).wrap(both)
+
+
+def _take(data: Any, rows: np.ndarray) -> Any:
+    return data.iloc[rows] if isinstance(data, pd.DataFrame | pd.Series) else data[rows]

@@ -1,0 +1,148 @@
+"""Membership inference from a model's predictions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skpriv._utils.validation import check_choice, check_integer, generator_for
+from skpriv.attacks.cross_fit import N_FOLDS, assign_folds
+from skpriv.attacks.membership_result import MembershipResult
+from skpriv.attacks.model.attackers import (
+    THRESHOLD_ATTACKERS,
+    TRAINED_ATTACKERS,
+    trained_scores,
+)
+from skpriv.attacks.model.predictions import Predictions, given_predictions, predictions_of
+from skpriv.attacks.model.released import beside_released
+from skpriv.base.locate import Located
+from skpriv.base.scorer import Attack, Judged
+from skpriv.table.frames import as_series
+
+
+class MembershipInference(Attack):
+    """Guesses, from a model's prediction for a row and its true label, whether it was a member.
+
+    The attacker learns from some members and non-members and is scored on the others, fold by
+    fold. As a scorer it returns ``1 - risk``. **It judges the model**, and says nothing of
+    whether the table behind it may be published.
+
+    Parameters
+    ----------
+    attackers : str or list of str, default="auto"
+        Thresholds on "loss", "confidence" and "entropy" (the last two for classifiers only), and
+        the trained "logistic", "knn", "mlp" and "forest". "auto" is the thresholds and
+        "logistic", a spline of the loss for each class; "all" is every one.
+    members : {"seed", "released"}, default="seed"
+        For a scorer, who counts as a member: the real rows that the sanitizer was given, or the
+        rows that it released. Synthetic rows are not people, so for a synthesizer "released"
+        measures how much the model overfits, not what leaks.
+    n_folds : int, default=5
+    backend : {"skpriv", "tensorflow-privacy"}, default="skpriv"
+        Whose attackers to use. The second needs the extra of that name.
+    random_state : int or None, default=0
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = make_classification(600, flip_y=0.3, random_state=0)
+    >>> model = RandomForestClassifier(30, random_state=0).fit(X[:300], y[:300])
+    >>> result = MembershipInference().evaluate(model, X[:300], y[:300], X[300:], y[300:])
+    >>> result.interval[0] > 0.2
+    True
+    """
+
+    judges: Judged = "model"
+
+    def __init__(
+        self,
+        attackers: Any = "auto",
+        *,
+        members: str = "seed",
+        n_folds: int = N_FOLDS,
+        backend: str = "skpriv",
+        random_state: Any = 0,
+    ) -> None:
+        self.attackers = attackers
+        self.members = members
+        self.n_folds = n_folds
+        self.backend = backend
+        self.random_state = random_state
+
+    def evaluate(
+        self, model: Any, X_members: Any, y_members: Any, X_nonmembers: Any, y_nonmembers: Any
+    ) -> MembershipResult:
+        """Attack any fitted classifier or regressor. The non-members must be like the members."""
+        predictions = predictions_of(model, (X_members, y_members), (X_nonmembers, y_nonmembers))
+        return self._attack(predictions, len(as_series(y_members)))
+
+    def evaluate_predictions(
+        self,
+        proba_members: Any,
+        labels_members: Any,
+        proba_nonmembers: Any,
+        labels_nonmembers: Any,
+        *,
+        classes: Any = None,
+    ) -> MembershipResult:
+        """Attack saved predictions: a column of probabilities a class, or a regressor's values.
+
+        `classes` names the columns. It is not needed if they are a DataFrame's, named for the
+        classes, if the labels are column numbers, or if the sorted labels name them.
+        """
+        predictions = given_predictions(
+            (proba_members, labels_members), (proba_nonmembers, labels_nonmembers), classes=classes
+        )
+        return self._attack(predictions, len(as_series(labels_members)))
+
+    def _evaluate_located(self, found: Located, X: Any, y: Any) -> MembershipResult:
+        is_seed = check_choice("members", self.members, ("seed", "released")) == "seed"
+        sanitizer, model = found.sanitizer, found.model()
+        members = sanitizer._seed_rows() if is_seed else sanitizer._released_rows()
+        groups = [(members, is_seed), (found.holdout(X, y), True)]
+        if is_seed and members.dtypes.equals(groups[1][0].dtypes):
+            # One query of the model costs less than two.
+            groups = [(pd.concat([members, groups[1][0]], ignore_index=True), True)]
+        inputs = (found.model_input(rows, is_real=is_real) for rows, is_real in groups)
+        predictions = predictions_of(model, *inputs)
+        result = self._attack(predictions, len(members))
+        kept = sanitizer._private.kept
+        if not is_seed or kept is None or kept.all() or kept.sum() < self.n_folds:
+            return result
+        rows = np.r_[np.flatnonzero(kept), np.arange(len(kept), len(predictions.truth))]
+        released = self._attack(predictions.take(rows), int(kept.sum()))
+        return beside_released(result, released)
+
+    def _attack(self, predictions: Predictions, n_members: int) -> MembershipResult:
+        check_choice("backend", self.backend, ("skpriv", "tensorflow-privacy"))
+        rng, names = generator_for(self.random_state), self._attacker_names(predictions)
+        is_member = np.arange(len(predictions.truth)) < n_members
+        folds = assign_folds(is_member, check_integer("n_folds", self.n_folds, 3), rng)
+        if self.backend == "tensorflow-privacy":
+            from skpriv.attacks.model.tensorflow_privacy import attacker_scores
+
+            scores = attacker_scores(names, predictions, is_member, folds, rng)
+        else:
+            scores = {
+                name: THRESHOLD_ATTACKERS[name](predictions)
+                if name in THRESHOLD_ATTACKERS
+                else trained_scores(name, predictions, is_member, folds, rng)
+                for name in names
+            }
+        return MembershipResult._from_attackers(
+            scores, is_member, folds, predictions.labels, attack=type(self).__name__, judged="model"
+        )
+
+    def _attacker_names(self, predictions: Predictions) -> list[str]:
+        thresholds = ["loss"] if predictions.is_regression else list(THRESHOLD_ATTACKERS)
+        usable = [*thresholds, *TRAINED_ATTACKERS]
+        groups = {"auto": [*thresholds, "logistic"], "all": usable}
+        given = [self.attackers] if isinstance(self.attackers, str) else list(self.attackers)
+        if not given:
+            raise ValueError("attackers is empty.")
+        for name in given:
+            check_choice("attackers", name, [*groups, *usable])
+        return list(dict.fromkeys(one for name in given for one in groups.get(name, [name])))

@@ -1,0 +1,147 @@
+"""Audit a model from its saved predictions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import r2_score
+
+from skpriv._utils.validation import check_share, generator_for
+from skpriv.attacks.membership_result import MembershipResult
+from skpriv.attacks.model.membership import MembershipInference
+from skpriv.attacks.model.predictions import Predictions, given_predictions
+from skpriv.audit.checks import Check, attempt, in_doubt, judge
+from skpriv.audit.holdout import DRIFT, OVERLAP, check_drift, check_overlap
+from skpriv.audit.result import AuditResult, Score
+from skpriv.audit.screening import MIN_COUNT
+from skpriv.compare.align import align
+from skpriv.table.frames import as_series
+from skpriv.table.schema import Categorical, Numeric
+
+_NAME = "MembershipInference"
+_MOST_CLASSES_NOTED = 5
+_NEVER_TESTED = (
+    "The table that the model was trained on.",
+    "Attackers who read the model's weights, or who retrain it as LikelihoodRatioAttack does.",
+    "Drift in the features, which predictions do not show: only the labels were compared.",
+    "Single people: risks are averages, and someone unusual may be at greater risk.",
+)
+
+
+def audit_predictions(
+    proba_members: Any,
+    labels_members: Any,
+    proba_nonmembers: Any,
+    labels_nonmembers: Any,
+    *,
+    classes: Any = None,
+    max_risk: float = 0.1,
+    random_state: Any = None,
+) -> AuditResult:
+    """Say whether a model's predictions give away who was in its training data.
+
+    It passes only if the non-members are a fair comparison and the upper end of the attack's 95%
+    interval is within `max_risk`. **It judges the model**, not the table behind it.
+
+    Parameters
+    ----------
+    proba_members, proba_nonmembers : array or table
+        A column of probabilities for each class, or one column of a regressor's predictions. For
+        a model trained on a synthetic table, the members are the real rows behind that table.
+    labels_members, labels_nonmembers : column
+        The true classes or values.
+    classes : sequence, optional
+        Names the columns, as for `MembershipInference.evaluate_predictions`.
+    max_risk : float, default=0.1
+    random_state : int, optional
+        Fixes the attacker's draws. It is recorded nowhere.
+
+    Returns
+    -------
+    AuditResult
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> truth, other = rng.normal(size=(2, 500))
+    >>> audit_predictions(truth, truth, other + rng.normal(size=500), other).verdict
+    'leak'
+    """
+    max_risk, rng = check_share("max_risk", max_risk), generator_for(random_state)
+    given = (proba_members, labels_members), (proba_nonmembers, labels_nonmembers)
+    predictions = given_predictions(*given, classes=classes)
+    n_members, n_others = (len(as_series(labels)) for _, labels in given)
+
+    checks: list[Check] = []
+    rows = [predictions.truth, *predictions.outputs.reshape(n_members + n_others, -1).T]
+    fairness = [
+        attempt(OVERLAP, partial(check_overlap, rows, n_members, rng), checks),
+        attempt(DRIFT, partial(_check_labels, predictions, n_members, rng), checks),
+    ]
+    checks += filter(None, fairness)
+    attack = MembershipInference(random_state=int(rng.integers(2**31)))
+    job = partial(attack.evaluate_predictions, *given[0], *given[1], classes=classes)
+    result = attempt(_NAME, job, checks)
+    if result is not None:
+        found = replace(
+            judge(_NAME, _no_worse_than_guessing(result), max_risk, n_members, n_others),
+            comparison=("Rows that the attacker calls members", result.tpr, result.fpr),
+            notes=(*result.notes, *_exposed_classes(result, max_risk)),
+        )
+        is_fair = all(check and check.verdict == "pass" for check in fairness)
+        checks += [found] if is_fair else in_doubt([found])
+    return AuditResult(
+        judged="model",
+        max_risk=max_risk,
+        checks=tuple(checks),
+        n_rows={"members": n_members, "holdout": n_others},
+        attacks={} if result is None else {_NAME: result},
+        utility=_scores(predictions, n_members),
+        not_tested=_NEVER_TESTED,
+    )
+
+
+def _no_worse_than_guessing(result: MembershipResult) -> MembershipResult:
+    """Centre the interval on 0 if the attacker did worse, so that its bad luck earns no pass."""
+    if result.advantage >= 0:
+        return result
+    return replace(result, interval=(0.0, min(result.advantage_interval[1] - result.advantage, 1)))
+
+
+def _check_labels(predictions: Predictions, n_members: int, rng: np.random.Generator) -> Check:
+    """Compare the labels alone: a difference in the predictions is the leak itself."""
+    labels = pd.DataFrame({"the labels": predictions.truth})
+    real = {"members": labels[:n_members], "non-members": labels[n_members:]}
+    spec = Numeric() if predictions.is_regression else Categorical()
+    return check_drift(align(labels[:1], real, {"the labels": spec}).columns, rng)
+
+
+def _exposed_classes(result: MembershipResult, max_risk: float) -> list[str]:
+    """Name the classes, large enough to name, whose own risk is surely above the limit."""
+    if result.per_class is None or "low" not in result.per_class:
+        return []
+    table = result.per_class
+    is_large = table[["n_members", "n_nonmembers"]].min(axis=1) >= MIN_COUNT
+    exposed = table[is_large & (table["low"] > max_risk)]
+    return [
+        f"For class {label} alone the risk is {risk:.2f}, above the limit."
+        for label, risk in exposed["advantage"].nlargest(_MOST_CLASSES_NOTED).items()
+    ]
+
+
+def _scores(predictions: Predictions, n_members: int) -> tuple[Score, ...]:
+    outputs, truth = predictions.outputs, predictions.truth
+    members, others = slice(n_members), slice(n_members, None)
+    if min(n_members, len(truth) - n_members) < MIN_COUNT:
+        return ()
+    if predictions.is_regression:
+        seen, unseen = (float(r2_score(truth[part], outputs[part])) for part in (members, others))
+        return (Score("R squared on non-members", unseen, {"on members": seen, "the mean": 0.0}),)
+    is_right = outputs.argmax(axis=1) == truth
+    commonest = np.bincount(truth[others] + 1).max() / len(truth[others])
+    baselines = {"on members": float(is_right[members].mean()), "commonest class": float(commonest)}
+    return (Score("Accuracy on non-members", float(is_right[others].mean()), baselines),)

@@ -1,0 +1,66 @@
+"""Whether a release holds the members' names, account numbers or free text."""
+
+from __future__ import annotations
+
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from skpriv.audit.screening import MIN_COUNT
+from skpriv.compare.aligned import AlignedTables, CodedColumn
+from skpriv.table.values import match_key
+
+_FALSE_ALARMS = 0.01
+_MOST_TRACED_ROWS = 20_000
+
+
+def is_copied(column: CodedColumn, tables: AlignedTables, released: pd.Series) -> bool:
+    """Whether the `released` values of an identifier column are the members' own."""
+    in_members, *in_holdout = (np.bincount(codes, minlength=column.size) for codes in column.real)
+    is_released = np.bincount(column.release, minlength=column.size)[: column.size] > 0
+    is_released[-1] = False  # missing names nobody
+    if not (is_released & (in_members > 0)).any():
+        return False
+    if counts_rows(released):
+        return _leads_to_the_same_rows(column, tables)
+    if not in_holdout:
+        return bool((is_released & (in_members > 0) & (in_members < MIN_COUNT)).any())
+    # Made-up names and codes from a public list hit people who were never in the table as well.
+    total = in_members + in_holdout[0]
+    only_member, only_holdout = in_members == total, in_holdout[0] == total
+    is_rare = (total > 0) & (total < MIN_COUNT)
+    if not (is_released & only_holdout & is_rare).any():
+        return bool((is_released & only_member & (total > 0)).any())
+    counts = [
+        [(side & (total == 1) & found).sum() for found in (is_released, ~is_released)]
+        for side in (only_member, only_holdout)
+    ]
+    return bool(stats.fisher_exact(counts, alternative="greater").pvalue < _FALSE_ALARMS)
+
+
+def counts_rows(released: pd.Series) -> bool:
+    """Whether these are 0, 1, 2, ... or 1, 2, 3, ..., as many tools number their output."""
+    if not isinstance(match_key(released.iloc[0]), Real):
+        return False
+    numbers = pd.to_numeric(released, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    first = numbers.min()
+    return first in (0, 1) and np.array_equal(np.sort(numbers), first + np.arange(len(numbers)))
+
+
+def _leads_to_the_same_rows(column: CodedColumn, tables: AlignedTables) -> bool:
+    """Whether a released row resembles the member with its number more than another member."""
+    member_with = np.full(column.size + len(column.covers), -1)
+    member_with[column.real[0]] = np.arange(len(column.real[0]))
+    rows = np.flatnonzero(member_with[column.release] >= 0)[:_MOST_TRACED_ROWS]
+    members = member_with[column.release[rows]]
+    strangers = np.random.default_rng(0).permutation(members)
+    gaps = np.zeros(len(rows))
+    others = [other for other in tables.columns if not other.is_identifier]
+    for other in others:
+        binned = other.drawn(np.random.default_rng(0)).binned(10)
+        released, real = binned.release[rows], binned.real[0]
+        gaps += (released == real[members]).astype(int) - (released == real[strangers])
+    n_closer, n_differing = int((gaps > 0).sum()), int((gaps != 0).sum())
+    return not others or bool(stats.binom.sf(n_closer - 1, n_differing, 0.5) < _FALSE_ALARMS / 10)

@@ -1,0 +1,155 @@
+"""Trace an anonymized release back to its members: what was left as it was, and who was removed.
+
+A release is shuffled and has no key, so rows are matched by their values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from skpriv.audit.release.grouping import MOST_GROUPS, Groups
+from skpriv.audit.screening import MIN_COUNT, GroupKept, Suppression, rounded
+from skpriv.compare.aligned import AlignedColumn, CodedColumn, NumberColumn
+from skpriv.table.classes import number_rows
+
+_LEAST_MATCHED = 0.99
+_LEAST_TRACED = 0.95
+_MOST_IN_DOUBT = 0.05
+# Above this, a whole percent of the largest group spans several people and needs no help.
+_MOST_ROWS_TO_ROUND = 10_000
+
+
+def unchanged_columns(columns: Sequence[AlignedColumn], *, is_anonymized: bool) -> list[Hashable]:
+    """Return the columns in which released rows are, together, members' own rows, caps aside."""
+    exact = [column for column in columns if not column.is_generalised]
+    if not exact:
+        return []
+    n_members, n_released = len(exact[0].real[0]), len(exact[0].release)
+
+    def fits(classes: np.ndarray) -> bool:
+        return np.minimum(*_sizes(classes, n_members)).sum() >= _LEAST_MATCHED * n_released
+
+    candidates = [(_keys(column, capped=True), column.name) for column in exact]
+    candidates = [(keys, name) for keys, name in candidates if fits(keys)]
+    classes, found = np.zeros(n_members + n_released, dtype=np.int64), set()
+    for keys, name in sorted(candidates, key=lambda candidate: -candidate[0].max()):
+        finer = number_rows([classes, keys], len(classes))
+        if fits(finer):
+            classes = finer
+            found.add(name)
+    # A few common categories fit any synthetic table too. Unique rows or equal counts do not.
+    in_members, in_release = _sizes(classes, n_members)
+    is_telling = (in_release[in_members == 1] > 0).sum() >= max(0.1 * n_released, 3) or (
+        len(in_members) >= 4 and np.array_equal(in_members, in_release)
+    )
+    if not (is_telling or is_anonymized):
+        return []
+    return [column.name for column in exact if column.name in found]
+
+
+def kept_shares(columns: Sequence[AlignedColumn]) -> np.ndarray | None:
+    """Return for each member 1 if released, 0 if not, or the share kept of members just like it.
+
+    `columns` are the unchanged and the generalised ones. None if the release cannot be traced.
+    """
+    n_members, n_released = len(columns[0].real[0]), len(columns[0].release)
+    kept, unclaimed = np.zeros(n_members), np.ones(n_released)
+    # Caps come second: a value beyond the release's range is more often suppressed than capped.
+    for capped in (False, True):
+        keys = (_keys(column, capped=capped) for column in columns)
+        classes = number_rows(keys, n_members + n_released)
+        members, released = classes[:n_members], classes[n_members:]
+        wanting = np.bincount(members, 1 - kept, minlength=classes.max() + 1)
+        offered = np.bincount(released, unclaimed, minlength=classes.max() + 1)
+        matched = np.minimum(wanting, offered)
+        kept += (1 - kept) * (matched / np.maximum(wanting, 1e-9))[members]
+        unclaimed *= 1 - (matched / np.maximum(offered, 1e-9))[released]
+    return kept if kept.sum() >= _LEAST_TRACED * n_released else None
+
+
+def suppression_of(name: object, groups: Groups, kept: np.ndarray) -> Suppression | None:
+    """Say how much of each group is kept: of the largest and the hardest hit, if they are many."""
+    sizes = groups.sizes(groups.real)[:-1]
+    if len(sizes) > MOST_GROUPS:
+        shares = groups.sizes(groups.real, kept)[:-1] / sizes
+        largest, hardest_hit = np.argsort(-sizes), np.lexsort((-sizes, shares))
+        half = MOST_GROUPS // 2
+        groups = groups.only(np.union1d(largest[:half], hardest_hit[:half]))
+    sizes, n_kept = groups.sizes(groups.real), groups.sizes(groups.real, kept)
+    rows = [
+        group_kept(label, size, round(count), len(kept))
+        for label, size, count in zip(groups.labels, sizes, n_kept, strict=True)
+        if size >= MIN_COUNT
+    ]
+    if len(rows) < 2:
+        return None
+    # Sorted by what is shown, as an order by the exact shares would say more than they do.
+    rows.sort(key=lambda row: _RANKS.get(row.words, row.share or 0))
+    in_doubt = groups.sizes(groups.real, np.minimum(kept, 1 - kept))
+    is_estimate = bool((in_doubt > _MOST_IN_DOUBT * sizes)[sizes >= MIN_COUNT].any())
+    return Suppression(str(name), tuple(rows), is_estimate)
+
+
+_FEW, _MOST, _TOO_SMALL = "none or a few", "all, or all but a few", "too few to say"
+_RANKS = {_FEW: -1.0, _MOST: 2.0, _TOO_SMALL: 3.0}
+
+
+def group_kept(label: str, size: int, n_kept: int, n_members: int) -> GroupKept:
+    """Word the share kept of one group, hiding it if few were kept or few removed."""
+    n_removed = size - n_kept
+    if min(n_kept, n_removed) < MIN_COUNT:
+        words = _MOST if n_kept >= MIN_COUNT else _FEW if n_removed >= MIN_COUNT else _TOO_SMALL
+        return GroupKept(label, None, words)
+    removed = float(rounded(n_removed, 5)) if n_members < _MOST_ROWS_TO_ROUND else n_removed
+    share = min(max(round(float(n_kept / (n_kept + removed)), 2), 0.01), 0.99)
+    return GroupKept(label, share, f"{share:.0%}")
+
+
+def _sizes(classes: np.ndarray, n_members: int) -> tuple[np.ndarray, np.ndarray]:
+    size = classes.max() + 1
+    members, released = classes[:n_members], classes[n_members:]
+    return np.bincount(members, minlength=size), np.bincount(released, minlength=size)
+
+
+def _keys(column: AlignedColumn, *, capped: bool) -> np.ndarray:
+    """Number the members' values and then the release's, alike where a cell holds a value."""
+    if isinstance(column, CodedColumn):
+        codes = np.concatenate([column.real[0], column.release]).astype(np.int64)
+        return _joined_codes(column)[codes] if column.is_generalised else codes
+    real = column.real[0]
+    if capped and not np.isnan(column.low).all():
+        real = np.clip(real, np.nanmin(column.low), np.nanmax(column.high))
+    if column.is_generalised:
+        return _joined_bands(column, real)
+    return pd.factorize(np.concatenate([real, column.low]), use_na_sentinel=False)[0]
+
+
+def _joined_codes(column: CodedColumn) -> np.ndarray:
+    """Give one number to each generalised cell, the values it holds, and cells that share any."""
+    cells, values = np.nonzero(column.covers)
+    n_codes = column.size + len(column.covers)
+    links = sparse.coo_array((np.ones(len(cells)), (cells + column.size, values)), (n_codes,) * 2)
+    return connected_components(links, directed=False)[1]
+
+
+def _joined_bands(column: NumberColumn, real: np.ndarray) -> np.ndarray:
+    """Number the runs of overlapping bands from 2. Missing is 0, and 1 is outside every band."""
+    is_present = ~np.isnan(column.low)
+    order = np.argsort(column.low[is_present])
+    low, reach = (
+        column.low[is_present][order],
+        np.maximum.accumulate(column.high[is_present][order]),
+    )
+    first = np.flatnonzero(np.append(True, low[1:] > reach[:-1]))
+    starts, ends = low[first], reach[np.append(first[1:], len(low)) - 1]
+    values = np.concatenate([real, column.low])
+    run = np.searchsorted(starts, values, "right") - 1
+    keys = np.where((run >= 0) & (values <= ends[run]), run + 2, 1)
+    keys[np.isnan(values)] = 0
+    keys[np.isin(keys, keys[len(real) :][column.or_missing])] = 0
+    return keys

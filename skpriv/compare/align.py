@@ -1,0 +1,316 @@
+"""Match a release with real tables by column name and by value, whatever the dtypes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn, NumberColumn
+from skpriv.table.cells import Band, Cell, Mask, meanings_of, parse_cell
+from skpriv.table.encoded import code_dtype
+from skpriv.table.frames import Container, as_frame
+from skpriv.table.inference import is_identifier, with_observed_precision
+from skpriv.table.schema import (
+    MICROSECONDS,
+    Categorical,
+    ColumnSpec,
+    Datetime,
+    Duration,
+    Identifier,
+    Numeric,
+    as_schema,
+)
+from skpriv.table.values import (
+    Kind,
+    as_numbers,
+    distinct_values,
+    kind_of,
+    match_key,
+    positions_in,
+    sort_values,
+    ticks_per_unit,
+    time_zone,
+)
+
+MAX_COVER_CELLS = 200_000_000
+
+_MAX_CODES_WRITTEN_AS_NUMBERS = 100
+_KIND_OF_SPEC: dict[type, Kind] = {Numeric: "number", Datetime: "datetime", Duration: "duration"}
+
+
+def align(release: Any, real: Mapping[str, Any], schema: Any = None) -> AlignedTables:
+    """Encode `release` and the `real` tables alike. The keys of `real` name them in messages.
+
+    A column is numeric if `schema` or else the real tables say so. Columns are named and ordered
+    as in the first real table; one that any table lacks is left out, and listed as a difference.
+    """
+    given = {**real, "release": release}
+    frames = {what: as_frame(table, what) for what, table in given.items()}
+    first = next(iter(frames.values()))
+    found = {
+        what: _match_names(first, frame, Container.of(given[what]).library == "numpy", what)
+        for what, frame in frames.items()
+    }
+    differences = []
+    for what, frame in frames.items():
+        if lacking := [name for name in first.columns if name not in found[what]]:
+            differences.append(f"The {what} lacks the columns {lacking}.")
+        if extra := [name for name in frame.columns if name not in found[what].values()]:
+            differences.append(f"Only the {what} has the columns {extra}.")
+    declared, columns = as_schema(schema), []
+    for name in first.columns:
+        if all(name in names for names in found.values()):
+            *others, released = (frames[w][found[w][name]].rename(name) for w in frames)
+            meanings = meanings_of(frames["release"], found["release"][name])
+            column = _align_column(released, others, declared.get(name), meanings)
+            columns.append(column)
+            differences += _describe(column, released, others[0])
+    if not columns:
+        raise ValueError("The tables have no column in common. " + " ".join(differences))
+    return AlignedTables(tuple(columns), tuple(differences))
+
+
+def _match_names(
+    first: pd.DataFrame, frame: pd.DataFrame, is_unnamed: bool, what: str
+) -> dict[Hashable, Hashable]:
+    """Map the first table's column names to `frame`'s, overlooking type, case and spaces."""
+    if is_unnamed or list(first.columns) == list(range(first.shape[1])):
+        if frame.shape[1] == first.shape[1] and set(frame.columns) != set(first.columns):
+            return dict(zip(first.columns, frame.columns, strict=True))
+        if is_unnamed and frame.shape[1] != first.shape[1]:
+            raise ValueError(
+                f"The {what} has {frame.shape[1]} unnamed columns, not {first.shape[1]}. "
+                "Pass DataFrames, so that columns can be matched by name."
+            )
+
+    def fold(name: Hashable) -> str:
+        return str(name).strip().casefold()
+
+    spare = {fold(name): name for name in frame.columns if name not in first.columns}
+    return {
+        name: name if name in frame.columns else spare[fold(name)]
+        for name in first.columns
+        if name in frame.columns or fold(name) in spare
+    }
+
+
+def _describe(column: AlignedColumn, released: pd.Series, real: pd.Series) -> list[str]:
+    if column.is_unmatched:
+        return [f"No value of column {column.name!r} in the release occurs in the real rows."]
+    kinds = kind_of(released), kind_of(real)
+    if kinds[0] != kinds[1] and not column.is_generalised and released.notna().any():
+        return [f"Column {column.name!r} is {kinds[0]} in the release, {kinds[1]} in real rows."]
+    return []
+
+
+def _align_column(
+    released: pd.Series, real: list[pd.Series], spec: ColumnSpec | None, meanings: dict[str, Cell]
+) -> AlignedColumn:
+    if isinstance(spec, Categorical | Identifier):
+        return _align_codes(released, real, meanings, isinstance(spec, Identifier))
+    kind = _KIND_OF_SPEC[type(spec)] if spec else _shared_kind(released, real)
+    identifies = spec is None and is_identifier(real[0])
+    if kind == "category" or (identifies and kind_of(real[0]) == "number"):
+        return _align_codes(released, real, meanings, identifies)
+    return _align_numbers(released, real, meanings, kind)
+
+
+def _shared_kind(released: pd.Series, real: list[pd.Series]) -> Kind:
+    """Choose one kind, so that numbers or dates that a table holds as text still match."""
+    kinds = [kind_of(column) for column in real if column.notna().any()]
+    if kind_of(released) in ("datetime", "duration"):
+        kinds.append(kind_of(released))
+    kind = next((kind for kind in kinds if kind != "category"), None)
+    if kind is None and not _holds_amounts(real[0]):
+        return "category"
+    try:
+        for column in real:
+            as_numbers(column, kind or "number")
+    except ValueError:
+        return "category"
+    return kind or "number"
+
+
+def _holds_amounts(column: pd.Series) -> bool:
+    """Whether a text column looks like amounts: too many numbers to be codes, and no 007."""
+    values = distinct_values(column)[1]
+    return (
+        len(values) > _MAX_CODES_WRITTEN_AS_NUMBERS
+        and isinstance(match_key(values[0]), int | float)
+        and not pd.Series(values).astype(str).str.match(r"0\d").any()
+    )
+
+
+def _align_codes(
+    released: pd.Series, real: list[pd.Series], meanings: dict[str, Cell], identifies: bool
+) -> CodedColumn:
+    factorized = [distinct_values(column) for column in real]
+    categories = list(factorized[0][1])
+    for _, values in factorized[1:]:
+        found = positions_in(values, categories)
+        categories += [values[i] for i in np.flatnonzero(found < 0)]
+    # Sorted, codes say nothing of which table a value was first seen in.
+    categories = sort_values(categories)
+    n_real = len(categories)
+
+    positions, values = distinct_values(released)
+    codes = positions_in(values, categories)
+    cells = {}
+    # Values that are mostly distinct generalise nothing, though 555-0100 reads like a band.
+    is_distinct = identifies and len(values) > max(1, len(positions) / 2)
+    for i, value in enumerate([] if is_distinct else values):
+        if isinstance(value, str) and (codes[i] < 0 or value in meanings):
+            cell = meanings.get(value) or parse_cell(value)
+            if cell is not None:
+                cells[i] = cell
+    if len(cells) * n_real > MAX_COVER_CELLS:
+        raise ValueError(
+            f"Column {released.name!r} has {len(cells)} generalised values over {n_real} real "
+            f"ones; the limit on their product is {MAX_COVER_CELLS}. Leave the column out."
+        )
+    holds = _holder(categories if cells else [])
+    held = {i: flags for i, cell in cells.items() if (flags := holds(cell)).any()}
+    unknown = [i for i in np.flatnonzero(codes < 0) if i not in held]
+    codes[unknown] = n_real + np.arange(len(unknown))
+
+    missing = n_real + len(unknown)
+    size = missing + 1
+    covers = np.zeros((len(held), size), dtype=bool)
+    any_missing = any((rows < 0).any() for rows, _ in factorized)
+    for row, (i, flags) in enumerate(held.items()):
+        covers[row, :n_real], covers[row, missing] = flags, cells[i].or_missing and any_missing
+        codes[i] = size + row
+    dtype = code_dtype(size + len(held))
+    return CodedColumn(
+        released.name,
+        size,
+        np.append(codes, missing).astype(dtype)[positions],
+        covers,
+        tuple(
+            np.append(positions_in(seen, categories), missing).astype(dtype)[rows]
+            for rows, seen in factorized
+        ),
+        is_identifier=identifies,
+        is_unmatched=0 < len(values) == len(unknown),
+    )
+
+
+def _holder(categories: Sequence[Any]) -> Callable[[Cell], np.ndarray]:
+    """Return a function that says which of `categories` a cell holds."""
+    texts = np.array([str(category) for category in categories], dtype=str)
+    keys = [match_key(category) for category in categories]
+    numbers = np.array([k if isinstance(k, int | float) else np.nan for k in keys], dtype=float)
+    by_key: dict[Hashable, list[int]] = {}
+    for position, key in enumerate(keys):
+        by_key.setdefault(key, []).append(position)
+
+    def holds(cell: Cell) -> np.ndarray:
+        content, flags = cell.holds, np.full(len(texts), cell.is_any)
+        if isinstance(content, Mask):
+            flags = np.char.startswith(texts, content.prefix)
+        elif isinstance(content, tuple):
+            flags[[i for value in content for i in by_key.get(match_key(value), [])]] = True
+        elif not cell.is_any:
+            ends = [None if end is None else match_key(end) for end in (content.low, content.high)]
+            # Ends that are not numbers are compared as text, which orders ISO dates.
+            is_text = any(isinstance(end, str) for end in ends)
+            values, (low, high) = (
+                (texts, (content.low, content.high)) if is_text else (numbers, ends)
+            )
+            flags[:] = True
+            if low is not None:
+                flags &= (values >= low) if content.includes_low else (values > low)
+            if high is not None:
+                flags &= (values <= high) if content.includes_high else (values < high)
+        return flags
+
+    return holds
+
+
+def _align_numbers(
+    released: pd.Series, real: list[pd.Series], meanings: dict[str, Cell], kind: Kind
+) -> NumberColumn:
+    if (zone := time_zone(real[0].dtype)) is not None:
+        # One instant is one value, whichever zone a table writes it in.
+        released, *real = (
+            column if time_zone(column.dtype) is None else column.dt.tz_convert(zone)
+            for column in (released, *real)
+        )
+    arrays = [as_numbers(column, kind) for column in real]
+    step = _step(real[0], kind)
+    if kind_of(released) != "category":
+        low = high = as_numbers(released, kind)
+        or_missing = np.isnan(low)
+    else:
+        positions, values = distinct_values(released)
+        ends = _read_cells(values, meanings, released.name, kind, step)
+        pooled = np.concatenate(arrays)
+        finite = pooled[np.isfinite(pooled)] if np.isfinite(pooled).any() else np.zeros(1)
+        ends[:, 0] = np.where(
+            ends[:, 0] == -np.inf, np.minimum(finite.min(), ends[:, 1]), ends[:, 0]
+        )
+        ends[:, 1] = np.where(
+            ends[:, 1] == np.inf, np.maximum(finite.max(), ends[:, 0]), ends[:, 1]
+        )
+        low, high, flags = np.vstack([ends, [np.nan, np.nan, 1]])[positions].T.copy()
+        or_missing = flags.astype(bool)
+    dtypes = [column.dtype for column in (released, *real)]
+    if any(dtype.kind == "f" and dtype.itemsize == 4 for dtype in dtypes):
+        # A copy stored as float32 must still equal its original.
+        low, high, *arrays = (a.astype(np.float32).astype(np.float64) for a in (low, high, *arrays))
+    return NumberColumn(released.name, low, high, or_missing, tuple(arrays), step)
+
+
+def _step(column: pd.Series, kind: Kind) -> float:
+    spec = next(spec for spec, spec_kind in _KIND_OF_SPEC.items() if spec_kind == kind)()
+    spec = with_observed_precision(column, spec)
+    if isinstance(spec, Numeric):
+        return 1 / (ticks_per_unit(spec) or np.inf)
+    return float(MICROSECONDS[spec.resolution or "s"])
+
+
+def _read_cells(
+    values: list[Any], meanings: dict[str, Cell], name: Hashable, kind: Kind, step: float
+) -> np.ndarray:
+    """Return the low end, high end and "or missing" flag of each value of a text column."""
+    texts: list[Any] = []
+    starts, flags = [], []
+    for value in values:
+        cell = (meanings.get(value) or parse_cell(value)) if isinstance(value, str) else None
+        content, or_missing = (cell.holds, cell.or_missing) if cell else ((value,), False)
+        starts.append(len(texts))
+        if isinstance(content, Band):
+            texts += [content.low, content.high]
+            unbounded = content.low is None, content.high is None
+            flags.append((*unbounded, content.includes_low, content.includes_high, or_missing))
+            continue
+        if isinstance(content, Mask):
+            content = tuple(content.prefix + digit * content.n_hidden for digit in "09")
+        texts += content or [None]
+        flags.append((False, False, True, True, or_missing))
+    if not values:
+        return np.empty((0, 3))
+    try:
+        numbers = as_numbers(pd.Series(texts, dtype=object, name=name), kind)
+    except ValueError as error:
+        raise ValueError(
+            f"Column {name!r} of the release has labels that are neither a {kind} nor a band such "
+            "as [30, 40). Give its hierarchy, or leave the column out."
+        ) from error
+    no_low, no_high, includes_low, includes_high, holds_missing = np.array(flags).T
+    low = np.where(no_low, -np.inf, np.fmin.reduceat(numbers, starts))
+    high = np.where(no_high, np.inf, np.fmax.reduceat(numbers, starts))
+    inner_low = np.where(includes_low, low, _next_inside(low, step))
+    inner_high = np.where(includes_high, high, -_next_inside(-high, step))
+    return np.column_stack([inner_low, np.maximum(inner_low, inner_high), holds_missing])
+
+
+def _next_inside(ends: np.ndarray, step: float) -> np.ndarray:
+    """Return the first possible value above each of `ends`."""
+    if not step:
+        return np.where(np.isfinite(ends), np.nextafter(ends, np.inf), ends)
+    n_steps = np.floor(np.round(ends / step, 6)) + 1
+    return n_steps * step if step >= 1 else n_steps / round(1 / step)

@@ -1,0 +1,270 @@
+"""A release, its members and a holdout, encoded and searched once for all the attacks on them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skpriv._utils.validation import check_choice, check_integer
+from skpriv.compare.align import align
+from skpriv.compare.aligned import AlignedColumn, CodedColumn, NumberColumn
+from skpriv.compare.coarsen import coarsen_like
+from skpriv.compare.distance import nearest
+from skpriv.compare.points import Points, points_of, take
+from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning
+from skpriv.table.classes import number_rows
+from skpriv.table.frames import as_frame, find_columns
+
+Table = int | None
+RELEASE, MEMBERS, HOLDOUT, EXTRA = None, 0, 1, 2
+
+# Past this many pairs the rows that are looked up are sampled; those searched never are.
+MAX_PAIRS = 10**10
+MIN_QUERIES = 10_000
+MIN_ROWS = 5
+
+_NAMES = {RELEASE: "release", MEMBERS: "members", HOLDOUT: "holdout"}
+
+
+@dataclass(frozen=True)
+class Search:
+    """Some `rows` of one table, as `queries`, each with its nearest row of another."""
+
+    rows: np.ndarray
+    queries: Points
+    distances: np.ndarray
+    neighbours: Points
+
+    @classmethod
+    def run(cls, rows: np.ndarray, queries: Points, searched: Points) -> Search:
+        distances, positions = nearest(queries, searched)
+        return cls(rows, queries, distances, take(searched, positions))
+
+    def column_gaps(self) -> np.ndarray:
+        """Return each column's part of the mean distance."""
+        pairs: Any = zip(self.queries, self.neighbours, strict=True)
+        return np.array([own.gaps(other).mean() for own, other in pairs], dtype=np.float64)
+
+
+class Comparison:
+    """The aligned tables. `columns` are those that distances use unless others are named."""
+
+    def __init__(
+        self, release: Any, members: Any, holdout: Any, schema: Any, extra: Mapping[str, Any]
+    ) -> None:
+        aligned = align(release, {"member table": members, "holdout": holdout, **extra}, schema)
+        self.notes = list(aligned.differences)
+        self._member_columns = list(as_frame(members).columns)
+        for table in (MEMBERS, HOLDOUT):
+            if (n_rows := len(aligned.columns[0].real[table])) < MIN_ROWS:
+                raise ValueError(
+                    f"An attack needs at least {MIN_ROWS} rows of {_NAMES[table]}, not {n_rows}."
+                )
+        usable = self._matched(aligned.columns)
+        names = [c.name for c in usable if not c.is_identifier] or [c.name for c in usable]
+        kept = without_blank_rows(usable, names)
+        if len(kept[0].release) < len(usable[0].release):
+            self.notes.append("Released rows that match everybody say nothing, and were left out.")
+        self._usable = {column.name: column for column in kept}
+        self.names: list[Hashable] = names
+        self.columns = [self._usable[name] for name in names]
+        self._lengths: dict[Table, int] = dict(enumerate(map(len, kept[0].real)))
+        self._lengths[RELEASE] = len(kept[0].release)
+        self._is_generalised = any(column.is_generalised for column in self.columns)
+        self._binned: dict[int, list[CodedColumn]] = {}
+        self._by_value: dict[Hashable, CodedColumn] = {}
+        self._searches: dict[Hashable, Search] = {}
+        self._check_holdout()
+
+    def _matched(self, columns: Sequence[AlignedColumn]) -> list[AlignedColumn]:
+        """Leave out columns that match nobody: they would make a copy look far from its source."""
+        kept = [c for c in columns if not (c.is_unmatched or _is_blanked(c))]
+        names = {column.name for column in kept}
+        dropped = [column for column in columns if column.name not in names]
+        if not kept:
+            raise ValueError(
+                f"No value of the release occurs in the real rows, in any of the columns "
+                f"{[c.name for c in dropped]}. Give the release the real rows' labels."
+            )
+        if dropped:
+            self.notes.append(f"The attack left out the columns {[c.name for c in dropped]}.")
+        if unexpected := [column.name for column in dropped if not column.is_identifier]:
+            warnings.warn(
+                f"The release has no real value in the columns {unexpected}, so the attack leaves "
+                "them out. If they were only relabelled, give them the real rows' labels.",
+                SchemaWarning,
+                stacklevel=2,
+            )
+        return kept
+
+    def _check_holdout(self) -> None:
+        """Object if holdout rows equal members more often than members equal each other.
+
+        Members in the holdout lower every risk, to 0 if it has nobody else.
+        """
+        members, holdout = self.row_numbers[MEMBERS], self.row_numbers[HOLDOUT]
+        shared = np.isin(holdout, members).mean()
+        by_chance = np.mean(np.bincount(members)[members] > 1)
+        noise = np.sqrt(shared * (1 - shared) / len(holdout) + 2 * by_chance / len(members))
+        if shared - by_chance <= 0.02 + 5 * noise:
+            return
+        advice = "Set the holdout aside before sanitizing, and score on rows that were not fitted."
+        if shared == 1 and by_chance < 0.5:
+            raise ValueError(f"Every holdout row is a member, so no leak could show. {advice}")
+        self.notes.append(f"Some holdout rows are members too, which hides leaks. {advice}")
+        warnings.warn(self.notes[-1], PrivacyLeakWarning, stacklevel=2)
+
+    def n_rows(self, table: Table) -> int:
+        return self._lengths[table]
+
+    @property
+    def usable(self) -> list[AlignedColumn]:
+        """`columns`, and the identifiers of which the release has a real value."""
+        return list(self._usable.values())
+
+    def select(self, names: Any, role: str, *, needs_all: bool = False) -> list[AlignedColumn]:
+        """Return the named columns that can be compared, refusing a name that is no column."""
+        wanted = find_columns(names, self._member_columns, role)
+        columns = [self._usable[name] for name in wanted if name in self._usable]
+        if not wanted:
+            raise ValueError(f"The attack was given an empty list, and needs a {role}.")
+        if not columns or (needs_all and len(columns) < len(wanted)):
+            lacking = [name for name in wanted if name not in self._usable]
+            raise ValueError(
+                f"The attack cannot use {lacking} as a {role}, which every table must have. "
+                + " ".join(self.notes)
+            )
+        return columns
+
+    def binned(self, n_bins: int) -> list[CodedColumn]:
+        if check_integer("n_bins", n_bins) not in self._binned:
+            self._binned[n_bins] = [column.binned(n_bins) for column in self.columns]
+        return self._binned[n_bins]
+
+    def measured(self, metric: str, n_bins: int) -> Sequence[AlignedColumn]:
+        is_hamming = check_choice("metric", metric, ("hamming", "gower")) == "hamming"
+        return self.binned(n_bins) if is_hamming else self.columns
+
+    def sample(self, table: Table, seed: int, limit: int) -> np.ndarray:
+        """Return the positions of at most `limit` rows of `table`, in order."""
+        n_rows = self.n_rows(table)
+        if n_rows <= limit:
+            return np.arange(n_rows)
+        rng = np.random.default_rng([seed, 0 if table is None else table + 1])
+        return np.sort(rng.choice(n_rows, limit, replace=False))
+
+    def search(self, table: Table, searched: Table, metric: str, n_bins: int, seed: int) -> Search:
+        """Find the nearest row of `searched` for the rows of `table`.
+
+        Beside the members, the holdout stands in for the release, so it is generalised alike.
+        """
+        columns = self.measured(metric, n_bins)
+        limit = query_limit(self.n_rows(searched), cost=1 if metric == "hamming" else 10)
+        key = table, searched, metric, n_bins, seed
+        if key not in self._searches:
+            rows = self.sample(table, seed, limit)
+            queries = points_of(columns, table, rows)
+            if (table, searched) == (HOLDOUT, MEMBERS) and self._is_generalised:
+                rng = np.random.default_rng(seed)
+                queries = coarsen_like(queries, points_of(columns, RELEASE), rng)
+            self._searches[key] = Search.run(rows, queries, points_of(columns, searched))
+        return self._searches[key]
+
+    def sampling_notes(self, *used: tuple[Table, int]) -> tuple[str, ...]:
+        return tuple(
+            f"A random {100 * n_used / self.n_rows(table):.3g}% of the {_NAMES[table]} was looked "
+            "up, each row in the whole of the other table."
+            for table, n_used in used
+            if n_used < self.n_rows(table)
+        )
+
+    def contributions(self, exposed: Search, control: Search) -> pd.Series:
+        """Return how much nearer than the control each column brings the exposed rows."""
+        gains = control.column_gaps() - exposed.column_gaps()
+        index = pd.Index(self.names, tupleize_cols=False)
+        return pd.Series(gains, index, name="contribution").sort_values(ascending=False)
+
+    @cached_property
+    def row_numbers(self) -> dict[Table, np.ndarray]:
+        """A number for each row of each table, which equal rows share."""
+        return number_tables([self.by_value(column) for column in self.columns])
+
+    def by_value(self, column: AlignedColumn) -> CodedColumn:
+        if column.name not in self._by_value:
+            self._by_value[column.name] = column.by_value()
+        return self._by_value[column.name]
+
+    @cached_property
+    def repeats(self) -> dict[Table, float]:
+        """How many rows of each table are worth one independent row; 1 unless it repeats people."""
+        numbers = self.row_numbers
+        members = _repeats(numbers[MEMBERS], numbers[HOLDOUT])
+        holdout = _repeats(numbers[HOLDOUT], numbers[MEMBERS])
+        release = members if self._is_generalised else _repeats(numbers[RELEASE], numbers[HOLDOUT])
+        return {MEMBERS: members, HOLDOUT: holdout, RELEASE: release}
+
+    def worth(self, table: Table, n_used: int) -> float:
+        """Return how many independent rows `n_used` random rows of `table` are worth."""
+        return n_used / (1 + (self.repeats[table] - 1) * n_used / self.n_rows(table))
+
+
+def number_tables(columns: Sequence[CodedColumn]) -> dict[Table, np.ndarray]:
+    """Number the rows of the release and of each real table, so that equal rows share a number."""
+    lengths = [len(columns[0].release), *map(len, columns[0].real)]
+    numbers = number_rows((np.concatenate([c.release, *c.real]) for c in columns), sum(lengths))
+    release, *real = np.split(numbers, np.cumsum(lengths)[:-1])
+    return {RELEASE: release, **dict(enumerate(real))}
+
+
+def query_limit(n_searched: int, cost: int = 1) -> int:
+    """Return how many rows to look up at most, if a pair takes `cost` times a Hamming one."""
+    return max(MIN_QUERIES, MAX_PAIRS // (cost * n_searched))
+
+
+def without_blank_rows(
+    columns: Sequence[AlignedColumn], names: Sequence[Hashable]
+) -> list[AlignedColumn]:
+    """Drop released rows that are all ``*`` in `names`, unless every row is.
+
+    One such row would be everybody's nearest, and hide whatever the others leak.
+    """
+    judged = [column for column in columns if column.name in names]
+    if any(column.is_generalised for column in judged):
+        is_blank = np.logical_and.reduce([column.holds_everyone() for column in judged])
+        if is_blank.any() and not is_blank.all():
+            return [column.with_released(~is_blank) for column in columns]
+    return list(columns)
+
+
+def _is_blanked(column: AlignedColumn) -> bool:
+    """Whether the release has only missing values where no member has one."""
+    if isinstance(column, NumberColumn):
+        return bool(np.isnan(column.low).all() and not np.isnan(column.real[MEMBERS]).any())
+    missing = column.size - 1
+    return bool((column.release == missing).all() and (column.real[MEMBERS] != missing).all())
+
+
+def _repeats(own: np.ndarray, other: np.ndarray) -> float:
+    """Return the mean size of a row's set of equal rows, if chance does not explain them.
+
+    Rows that are equal by chance have as many twins in another table as in their own, and are
+    independent. A person who is listed several times is not.
+    """
+    size = max(own.max(), other.max()) + 1
+    copies, twins = np.bincount(own, minlength=size)[own], np.bincount(other, minlength=size)[own]
+    n_drawn = min(len(own) - 1, len(other))
+    if not n_drawn:
+        return 1.0
+    # The chance of a twin among equally many rows of either table.
+    within = 1 - (1 - n_drawn / (len(own) - 1)) ** (copies - 1)
+    across = 1 - (1 - n_drawn / len(other)) ** twins
+    surplus = np.bincount(own, within - across)
+    if surplus.sum() <= 3 * np.sqrt(np.square(surplus).sum()):
+        return 1.0
+    return float(np.where(twins, 1, copies).mean())

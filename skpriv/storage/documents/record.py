@@ -1,0 +1,102 @@
+"""The record beside a release: how it was made and what was proved, tied to it by its hash."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from skpriv import __version__
+from skpriv.base.guarantee import Guarantee
+from skpriv.dp.budget import Spend
+from skpriv.exceptions import SchemaWarning
+from skpriv.storage.atomic import Location, sha256_of, write_text
+from skpriv.storage.documents.json_files import blaming, document_text, read_document, schema_from
+from skpriv.table.schema import Identifier, Schema
+
+FORMAT_VERSION = 1
+
+
+def record_path(release: Location) -> Path:
+    return Path(f"{release}.skpriv.json")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """What an audit needs to know of a release. It holds no row and no seed.
+
+    `text` names the columns that were read as text, and `attrs` is the release's own, which say
+    what a label such as "Europe" stands for and which only Parquet can store.
+    """
+
+    method: str
+    parameters: Mapping[str, Any]
+    guarantee: Guarantee
+    holdout_share: float | None = None
+    target: Hashable | None = None
+    quasi_identifiers: list[Hashable] = field(default_factory=list)
+    sensitive: list[Hashable] = field(default_factory=list)
+    text: list[Hashable] = field(default_factory=list)
+    attrs: Mapping[str, str] = field(default_factory=dict)
+    schema: Schema | None = None
+
+    def write(self, release: Location) -> Path:
+        """Write it beside `release`, which must be in place."""
+        document = {
+            "skpriv_record": FORMAT_VERSION,
+            "written_by": __version__,
+            "release_sha256": sha256_of(release),
+            **{f.name: getattr(self, f.name) for f in fields(self) if f.name != "schema"},
+            "guarantee": asdict(self.guarantee),
+        }
+        write_text(document_text(document, _without_private(self.schema)), record_path(release))
+        return record_path(release)
+
+    @classmethod
+    def beside(cls, release: Location) -> Record | None:
+        """Return the record of `release`, unless it has none or has changed since."""
+        path = record_path(release)
+        if not path.exists():
+            return None
+        with blaming(path):
+            document = read_document(path, "record", FORMAT_VERSION)
+            if document.get("release_sha256") != sha256_of(release):
+                warnings.warn(
+                    f"{release} is not the file that {path.name} describes, so that record and "
+                    "its guarantee are ignored.",
+                    SchemaWarning,
+                    stacklevel=2,
+                )
+                return None
+            try:
+                # A field that an earlier release did not write takes its default.
+                given = {f.name: document[f.name] for f in fields(cls) if f.name in document}
+                given["guarantee"] = _guarantee_from(given["guarantee"])
+                given["schema"] = schema_from(given["schema"]) if given.get("schema") else None
+                return cls(**given)
+            except (KeyError, TypeError, AttributeError) as error:
+                raise ValueError("The record is damaged. Sanitize again, or remove it.") from error
+
+
+def _guarantee_from(entry: dict[str, Any]) -> Guarantee:
+    given = {f.name: entry[f.name] for f in fields(Guarantee) if f.name in entry}
+    # These two have no safe default: without them a void guarantee would read as a proof.
+    if not (isinstance(given["holds"], bool) and isinstance(given["caveats"], list)):
+        raise TypeError("holds or caveats")
+    given["spend"] = [Spend(**line) for line in given.get("spend", [])]
+    tuples: dict[str, Any] = {k: tuple(v) for k, v in given.items() if isinstance(v, list)}
+    return Guarantee(**(given | tuples))
+
+
+def _without_private(schema: Schema | None) -> Schema:
+    """Keep only the kind of a column whose domain was read from the data."""
+    return Schema(
+        {
+            name: type(spec)(from_data=True)
+            if spec.from_data and not isinstance(spec, Identifier)
+            else spec
+            for name, spec in (schema or {}).items()
+        }
+    )

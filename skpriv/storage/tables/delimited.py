@@ -1,0 +1,119 @@
+"""CSV and its relatives, as rows of text."""
+
+from __future__ import annotations
+
+import csv
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from skpriv.storage.tables.layout import N_SAMPLED_ROWS, Grid, Row, find_table
+
+SEPARATORS = ",;\t|"
+
+# Text that already starts with apostrophes gets one more, so that reading can undo it.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_ESCAPED = f"^'({_FORMULA.pattern})"
+_HARMLESS = re.compile(r"[-+]?[\d.]*")
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')
+
+
+def read_csv(
+    path: Path, encoding: str, separator: str | None, header_row: int | None
+) -> tuple[Grid, str]:
+    """Return the table, and the separator that it has."""
+    if separator is not None and len(separator) != 1:
+        raise ValueError(f"The separator must be one character, not {separator!r}.")
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            head = list(islice(file, N_SAMPLED_ROWS)) or [""]
+            head[0] = head[0].removeprefix("\ufeff")
+            if (mark := BOM_UTF8.decode(encoding, "ignore")) and head[0].startswith(mark):
+                raise ValueError(f"It is marked as UTF-8, not {encoding}. Leave out --encoding.")
+            if head[0].count("\0") > len(head[0]) / 4:
+                raise UnicodeError
+            if stated := _SEPARATOR_LINE.fullmatch(head[0]):
+                separator, head[0] = separator or stated[1], "\n"
+            separator = separator or _likeliest_separator(head[(header_row or 1) - 1 :])
+            rows = _rows(chain(head, file), separator)
+            return _unescaped(find_table(rows, header_row, may_be_short=False)), separator
+    except UnicodeError:
+        raise ValueError(
+            f"It is not {encoding} text. Give its encoding, such as --encoding cp1252 (Excel on "
+            "Windows) or --encoding utf-16."
+        ) from None
+    except LookupError as error:
+        raise ValueError(f"The encoding {encoding!r} is unknown.") from error
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    # Unless strict, a quote that is never closed swallows the rest of the file.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    end = 0
+    try:
+        for cells in reader:
+            yield end + 1, cells
+            end = reader.line_num
+    except csv.Error as error:
+        raise ValueError(f"Row {end + 1} has a stray quote or too long a cell ({error}).") from None
+
+
+def _likeliest_separator(lines: list[str]) -> str:
+    """Choose the one that splits the most rows alike. `csv.Sniffer` is misled by a title."""
+
+    def regularity(separator: str) -> tuple[int, int]:
+        widths: Counter[int] = Counter()
+        try:
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            widths.update(len(cells) for cells in reader if "".join(cells).strip())
+        except csv.Error:
+            return 0, 0
+        width = max(widths, key=lambda width: width * widths[width], default=1)
+        return (widths[width], width) if width > 1 else (0, 0)
+
+    return max(SEPARATORS, key=regularity)
+
+
+def _escaped(value: Any) -> Any:
+    is_formula = isinstance(value, str) and _FORMULA.match(value) and not _HARMLESS.fullmatch(value)
+    return f"'{value}" if is_formula else value
+
+
+def _unescaped(grid: Grid) -> Grid:
+    columns = {}
+    for name, cells in grid.columns.items():
+        if pc.any(pc.starts_with(cells, "'")).as_py():
+            cells = pc.replace_substring_regex(cells, _ESCAPED, r"\1")
+        columns[re.sub(_ESCAPED, r"\1", name)] = cells
+    return replace(grid, columns=columns)
+
+
+def write_csv(table: pd.DataFrame, path: Path, separator: str) -> None:
+    """Write UTF-8, with an apostrophe before text that a spreadsheet would run as a formula."""
+    table = table.rename(columns=_escaped)
+    texts = [str(name) for name in table.columns]
+    for name, column in table.items():
+        if column.dtype.kind not in "iufbmM":
+            values = [value for value in column.dropna().unique() if isinstance(value, str)]
+            texts += values
+            if any(_escaped(value) != value for value in values):
+                table[name] = column.astype(object).map(_escaped)
+    everything = "".join(texts)
+    table.to_csv(
+        path,
+        sep=separator,
+        index=False,
+        lineterminator="\n",
+        # Without the mark Excel garbles accents.
+        encoding="utf-8" if everything.isascii() else "utf-8-sig",
+        # Another reader may take these for the end of a cell, and what follows for a formula.
+        quoting=csv.QUOTE_NONNUMERIC if re.search(r"[;\t\r|]", everything) else csv.QUOTE_MINIMAL,
+    )
