@@ -10,6 +10,7 @@ from .attacks.membership_result import MembershipResult as MembershipResult
 from .attacks.model.likelihood_ratio import LikelihoodRatioAttack as LikelihoodRatioAttack
 from .attacks.model.membership import MembershipInference as MembershipInference
 from .attacks.table.attribute_inference import AttributeInference as AttributeInference
+from .attacks.table.battery import release_attacks as release_attacks
 from .attacks.table.closest_record import DistanceToClosestRecord as DistanceToClosestRecord
 from .attacks.table.density import DensityDisclosure as DensityDisclosure
 from .attacks.table.density_ratio import DensityRatioAttack as DensityRatioAttack
@@ -19,7 +20,6 @@ from .attacks.table.quasi_identifier_match import QuasiIdentifierMatch as QuasiI
 from .attacks.table.rare_values import RareValueMatch as RareValueMatch
 from .attacks.table.singling_out import SinglingOut as SinglingOut
 from .attacks.worst_case import WorstCase as WorstCase
-from .attacks.worst_case import release_attacks as release_attacks
 from .audit.epsilon.audit import audit_epsilon as audit_epsilon
 from .audit.epsilon.result import EpsilonAuditResult as EpsilonAuditResult
 from .audit.game.game import PrivacyGame as PrivacyGame
@@ -100,11 +100,12 @@ from .synthesize.neural.tab_ddpm import TabDDPM as TabDDPM
 from .synthesize.neural.tvae import TVAE as TVAE
 from .synthesize.priv_bayes import PrivBayes as PrivBayes
 from .synthesize.synthcity import SynthcitySynthesizer as SynthcitySynthesizer
-from .table.schema import Categorical as Categorical
-from .table.schema import Datetime as Datetime
-from .table.schema import Duration as Duration
-from .table.schema import Identifier as Identifier
-from .table.schema import Numeric as Numeric
 from .table.schema import Schema as Schema
+from .table.specs import Categorical as Categorical
+from .table.specs import Datetime as Datetime
+from .table.specs import Duration as Duration
+from .table.specs import Identifier as Identifier
+from .table.specs import Numeric as Numeric
+from .table.splitting import split_holdout as split_holdout
 
 __version__: str

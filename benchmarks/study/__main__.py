@@ -25,7 +25,7 @@ from benchmarks.study.protocol import (
     label,
     measure,
 )
-from skpriv.storage.atomic import write_text
+from skpriv._utils.files import write_text
 
 Task = tuple[str, dict[str, Any]]
 

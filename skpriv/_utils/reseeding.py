@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-_SEED_NAMES = ("random_state", "seed", "random_seed", "rng")
+SEED_NAMES = ("random_state", "seed", "random_seed", "rng")
 
 
 def fresh_seed(rng: np.random.Generator) -> int:
@@ -41,7 +41,7 @@ def _reseed(part: Any, rng: np.random.Generator) -> None:
             seed = np.random.RandomState(fresh_seed(rng))
         elif isinstance(value, np.random.Generator):
             seed = np.random.default_rng(fresh_seed(rng))
-        elif name in _SEED_NAMES and (value is not None or name != "rng"):
+        elif name in SEED_NAMES and (value is not None or name != "rng"):
             seed = fresh_seed(rng)
         else:
             if has_params:

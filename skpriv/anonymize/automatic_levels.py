@@ -10,7 +10,7 @@ import pandas as pd
 
 from skpriv.anonymize.levels import Cuts, Level, Listed, Periods, as_text
 from skpriv.table.cells import ANY, set_label
-from skpriv.table.schema import MICROSECONDS, Categorical, Datetime, Duration, Numeric
+from skpriv.table.specs import MICROSECONDS, Categorical, Datetime, Duration, Numeric
 from skpriv.table.values import Kind, as_numbers, distinct_values, kind_of, positions_in
 
 _MAX_BANDS = 16

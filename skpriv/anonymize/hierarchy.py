@@ -14,6 +14,7 @@ from typing import Any
 
 import pandas as pd
 
+from skpriv._utils.separators import likeliest_separator
 from skpriv._utils.validation import check_choice, check_integer, check_positive
 from skpriv.anonymize.automatic_levels import automatic_levels
 from skpriv.anonymize.levels import (
@@ -89,7 +90,7 @@ class Hierarchy:
         ----------
         path : path
         sep : str, optional
-            By default the first of ``;``, tab, ``,`` and ``|`` that is on every line.
+            By default the first of ``;``, tab, ``,`` and ``|`` that splits the most lines alike.
         encoding : str, default="utf-8-sig"
             UTF-8, with or without a byte order mark.
         """
@@ -100,8 +101,8 @@ class Hierarchy:
                 f"The hierarchy {path} is not {encoding} text. Save it as UTF-8, or pass its "
                 "encoding= to Hierarchy.from_csv."
             ) from error
-        lines = [line for line in text.split("\n") if line.strip(_SEPARATORS + " ")]
-        sep = sep or next((s for s in _SEPARATORS if all(s in line for line in lines)), ";")
+        # Labels such as [0, 10) hold commas, so the number of columns is no guide.
+        sep = sep or likeliest_separator(text.split("\n"), preferring=_SEPARATORS)
         reader = csv.reader(io.StringIO(text), delimiter=sep, skipinitialspace=True, strict=True)
         try:
             rows = {f"line {reader.line_num}": [f.strip() or None for f in row] for row in reader}

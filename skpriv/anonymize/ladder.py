@@ -10,7 +10,8 @@ import pandas as pd
 from skpriv.anonymize.hierarchy import Hierarchy, as_hierarchy
 from skpriv.anonymize.levels import Level, Listed, label_column
 from skpriv.table.cells import ANY, Labels, attach_meanings
-from skpriv.table.frames import as_frame, find_columns
+from skpriv.table.frames import as_frame
+from skpriv.table.names import by_column
 
 _MAX_VALUES_SHOWN = 10
 
@@ -27,8 +28,8 @@ def given_hierarchies(
         raise TypeError(
             f"hierarchies must be a mapping by column name, not {type(hierarchies).__name__}."
         )
-    names = find_columns(list(hierarchies), columns, "hierarchy's column")
-    return {name: as_hierarchy(hierarchies[name], name) for name in names if name in wanted}
+    given = by_column(hierarchies, columns, "hierarchy's column")
+    return {name: as_hierarchy(given[name], name) for name in given if name in wanted}
 
 
 def climb(hierarchy: Hierarchy, values: pd.Series) -> list[Labels]:

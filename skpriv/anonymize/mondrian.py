@@ -14,7 +14,7 @@ from skpriv.anonymize.summaries import band_summary, hierarchy_summary, set_summ
 from skpriv.base.anonymizer import Anonymizer, Exact, Labels, Recoding
 from skpriv.table.codec import ColumnCodec
 from skpriv.table.encoded import Codes, EncodedTable
-from skpriv.table.schema import Categorical
+from skpriv.table.specs import Categorical
 
 
 class Mondrian(Anonymizer):

@@ -9,8 +9,10 @@ from collections.abc import Callable, Mapping
 from itertools import combinations
 
 import numpy as np
+from sklearn.metrics import roc_curve
 
 from skpriv.compare.comparison import MIN_ROWS
+from skpriv.table.splitting import deal
 
 N_FOLDS = 5
 
@@ -24,10 +26,8 @@ def assign_folds(is_member: np.ndarray, n_folds: int, rng: np.random.Generator) 
     for side, name in ((is_member, "members"), (~is_member, "non-members")):
         n_rows = int(side.sum())
         if n_rows < max(MIN_ROWS, n_folds):
-            raise ValueError(
-                f"The attack needs at least {max(MIN_ROWS, n_folds)} {name}, but got {n_rows}."
-            )
-        folds[side] = rng.permutation(n_rows) % n_folds
+            raise ValueError(f"The attack needs at least {max(MIN_ROWS, n_folds)} {name}.")
+        folds[side] = deal(n_rows, n_folds, rng)
     return folds
 
 
@@ -56,16 +56,7 @@ def own_fold(scores: np.ndarray, folds: np.ndarray) -> np.ndarray:
 
 def roc(scores: np.ndarray, is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return FPR, TPR and the lowest score that is called a member, from nobody to everybody."""
-    order = np.argsort(-scores)
-    ordered = scores[order]
-    ends = np.flatnonzero(np.r_[ordered[1:] != ordered[:-1], True])
-    hits = np.cumsum(is_member[order])[ends]
-    misses = ends + 1 - hits
-    return np.r_[0, misses / misses[-1]], np.r_[0, hits / hits[-1]], np.r_[np.inf, ordered[ends]]
-
-
-def area(fpr: np.ndarray, tpr: np.ndarray) -> float:
-    return float(np.sum(np.diff(fpr) * (tpr[1:] + tpr[:-1]) / 2))
+    return roc_curve(is_member, np.nan_to_num(scores), drop_intermediate=False)
 
 
 def guess_members(

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import auc
 
-from skpriv._stats.intervals import difference_interval, rate_at_least, rate_at_most
+from skpriv._stats.intervals import Rate, difference_interval, rate_at_least, rate_at_most
 from skpriv._utils.validation import check_share, generator_for
-from skpriv.attacks.cross_fit import N_FOLDS, area, assign_folds, guess_members, own_fold, roc
+from skpriv.attacks.cross_fit import N_FOLDS, assign_folds, guess_members, own_fold, roc
 from skpriv.base.scorer import Judged, RiskResult
 from skpriv.table.values import distinct_values, positions_in, sort_values
 
@@ -154,14 +155,15 @@ class MembershipResult(RiskResult):
 
 def _curve_figures(scores: np.ndarray, is_member: np.ndarray) -> dict[str, float]:
     fpr, tpr, _ = roc(scores, is_member)
-    return {"auc": area(fpr, tpr), "max_advantage": float(np.abs(tpr - fpr).max())}
+    return {"auc": float(auc(fpr, tpr)), "max_advantage": float(np.abs(tpr - fpr).max())}
 
 
 def _guess_figures(guesses: np.ndarray, is_member: np.ndarray) -> dict[str, float]:
     members, others = guesses[is_member], guesses[~is_member]
     tpr, fpr = float(members.mean()), float(others.mean())
     low, high = difference_interval(
-        tpr, len(members) / _FOLD_DEPENDENCE, fpr, len(others) / _FOLD_DEPENDENCE
+        Rate.seen(tpr, len(members) / _FOLD_DEPENDENCE),
+        Rate.seen(fpr, len(others) / _FOLD_DEPENDENCE),
     )
     return {"advantage": tpr - fpr, "low": low, "high": high, "tpr": tpr, "fpr": fpr}
 

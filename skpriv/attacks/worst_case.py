@@ -1,78 +1,22 @@
-"""The highest risk of several attacks, and the battery that a table is judged by."""
+"""The highest risk of several attacks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skpriv._stats.excess import Estimate, highest
+from skpriv._stats.intervals import Estimate, highest
 from skpriv._utils.plotting import literal
-from skpriv.attacks.table.attribute_inference import AttributeInference
 from skpriv.attacks.table.base import SharedTables, TableAttack
-from skpriv.attacks.table.closest_record import DistanceToClosestRecord
-from skpriv.attacks.table.density import DensityDisclosure
-from skpriv.attacks.table.density_ratio import DensityRatioAttack
-from skpriv.attacks.table.linkability import Linkability
-from skpriv.attacks.table.presence import PresenceDisclosure
-from skpriv.attacks.table.rare_values import RareValueMatch
+from skpriv.attacks.table.battery import battery, release_attacks
 from skpriv.base.locate import Located, find_sanitizer
 from skpriv.base.scorer import Attack, ReleaseAttack, RiskResult
+from skpriv.table.roles import Roles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-def release_attacks(
-    quasi_identifiers: Any = None,
-    sensitive: Any = None,
-    schema: Any = None,
-    random_state: Any = None,
-) -> list[ReleaseAttack]:
-    """Return the attacks that sweeps and audits judge a table by.
-
-    Each risk is an excess over people who were never in the table, on the scale of a share of
-    people, so one limit serves all. `SinglingOut` needs a far larger holdout for a narrow
-    interval, and `QuasiIdentifierMatch` has a limit of its own, so add those where you want them.
-
-    Parameters
-    ----------
-    quasi_identifiers : list of column names, optional
-        If given, `AttributeInference` and `Linkability` are added, for an attacker who knows them.
-        The other attackers know every column.
-    sensitive : column name or list of them, optional
-        Each gets an `AttributeInference` of its own, so that the others cannot dilute its risk.
-    schema : Schema, optional
-    random_state : int, optional
-        By default the attacks' own fixed seed, so that the same tables get the same verdict.
-
-    Examples
-    --------
-    >>> [type(attack).__name__ for attack in release_attacks()]
-    ['DistanceToClosestRecord', 'PresenceDisclosure', 'DensityDisclosure', 'DensityRatioAttack',
-     'RareValueMatch']
-    """
-    shared = {"schema": schema, "random_state": 0 if random_state is None else random_state}
-    attacks: list[ReleaseAttack] = [
-        DistanceToClosestRecord(**shared),
-        PresenceDisclosure(**shared),
-        DensityDisclosure(**shared),
-        DensityRatioAttack(**shared),
-        RareValueMatch(**shared),
-    ]
-    known, secrets = _listed(quasi_identifiers) or None, _listed(sensitive)
-    if known:
-        attacks.append(Linkability(known, relative=False, **shared))
-        attacks.append(AttributeInference(known, relative=False, **shared))
-    return attacks + [AttributeInference(known, [s], relative=False, **shared) for s in secrets]
-
-
-def _listed(names: Any) -> list[Any]:
-    if names is None:
-        return []
-    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -115,8 +59,11 @@ class WorstCase(ReleaseAttack):
     Parameters
     ----------
     attacks : list of attacks, optional
-        By default `release_attacks`, which a scorer gives the sanitizer's quasi-identifiers.
-        As a scorer it takes attacks on the model too.
+        By default those of `release_attacks` that can run on the tables, as in an audit. As a
+        scorer it takes attacks on the model too.
+    quasi_identifiers, sensitive, schema, random_state : optional
+        For the default attacks, as in `release_attacks`. A scorer defaults to the sanitizer's
+        columns and schema.
 
     Examples
     --------
@@ -128,8 +75,20 @@ class WorstCase(ReleaseAttack):
     0.0
     """
 
-    def __init__(self, attacks: Any = None) -> None:
+    def __init__(
+        self,
+        attacks: Any = None,
+        *,
+        quasi_identifiers: Any = None,
+        sensitive: Any = None,
+        schema: Any = None,
+        random_state: Any = 0,
+    ) -> None:
         self.attacks = attacks
+        self.quasi_identifiers = quasi_identifiers
+        self.sensitive = sensitive
+        self.schema = schema
+        self.random_state = random_state
 
     @property
     def judges(self) -> Any:  # type: ignore[override]
@@ -146,6 +105,8 @@ class WorstCase(ReleaseAttack):
                 "fitted estimator, or leave them out."
             )
         tables = SharedTables(release, members, holdout)
+        if self.attacks is None:
+            attacks = self._battery(tables, Roles(), None)
         return self._combine([tables.run(attack) for attack in attacks])
 
     def evaluate_estimator(self, estimator: Any, X: Any, y: Any = None) -> WorstCaseResult:
@@ -158,8 +119,10 @@ class WorstCase(ReleaseAttack):
         attacks = self._attacks()
         if any(isinstance(attack, TableAttack) for attack in attacks):
             tables = SharedTables.of(found, X, y)
-        if self.attacks is None and len(tables.compared(found.sanitizer.schema).names) > 1:
-            attacks = release_attacks(getattr(found.sanitizer, "quasi_identifiers_", None))
+        if self.attacks is None:
+            sanitizer = found.sanitizer
+            attacks = self._battery(tables, sanitizer.guarantee_._roles, sanitizer.schema)
+            return self._combine([tables.run(attack) for attack in attacks])
         results = []
         for attack in attacks:
             if isinstance(attack, TableAttack):
@@ -169,6 +132,12 @@ class WorstCase(ReleaseAttack):
             else:
                 results.append(attack.evaluate_estimator(estimator, X, y))
         return self._combine(results)
+
+    def _battery(self, tables: SharedTables, defaults: Roles, schema: Any) -> list[Any]:
+        roles = Roles(quasi_identifiers=self.quasi_identifiers, sensitive=self.sensitive)
+        roles = roles.or_else(defaults).matched_to(tables.members.columns)
+        schema = roles.schema_for(tables.members, schema if self.schema is None else self.schema)
+        return battery(roles, tables.compared(schema).names, schema, self.random_state)
 
     def _attacks(self) -> list[Any]:
         if self.attacks is None:

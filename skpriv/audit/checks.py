@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
@@ -20,7 +20,11 @@ _MOST_HOLDOUT_PER_MEMBER = 20
 
 @dataclass(frozen=True)
 class Check:
-    """One line of an audit. `comparison` is (what, for members, for the baseline)."""
+    """One line of an audit. Its text holds no count of people, so a report can show it as it is.
+
+    `comparison` is (what, for members, for the baseline). `name` is `kind`, such as an attack's
+    class, and then `subject`, such as " of income".
+    """
 
     name: str
     verdict: Verdict
@@ -30,25 +34,39 @@ class Check:
     comparison: tuple[str, float, float] | None = None
     more_holdout_rows: int | None = None
     notes: tuple[str, ...] = ()
+    subject: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.name.removesuffix(self.subject)
+
+    def about(self, subject: str) -> Check:
+        return replace(self, name=self.name + subject, subject=subject)
 
     def __str__(self) -> str:
         return f"{self.name}: {self.summary}"
 
 
-def judge(name: str, result: RiskResult, max_risk: float, n_members: int, n_holdout: int) -> Check:
-    """Pass an attack whose whole interval is within the limit; call one wholly above a leak."""
+def judge(
+    name: str, result: RiskResult, max_risk: float, sizes: tuple[int, int], *, is_fair: bool = True
+) -> Check:
+    """Pass an attack whose whole interval is within the limit; call one wholly above a leak.
+
+    `sizes` are those of the members and the holdout. Unless that `is_fair`, nothing is decided.
+    """
     low, high = result.interval
     verdict: Verdict = "pass" if high <= max_risk else "leak" if low > max_risk else "inconclusive"
     place = {"pass": "within", "leak": "above", "inconclusive": "on both sides of"}[verdict]
-    is_open = verdict == "inconclusive"
+    reading = f"{place} the limit" if is_fair else "not to be relied on with this holdout"
+    is_open = is_fair and verdict == "inconclusive"
     return Check(
         name,
-        verdict,
-        f"risk {result.risk:.3f} (95% interval {low:.3f} to {high:.3f}), {place} the limit.",
+        verdict if is_fair else "inconclusive",
+        f"risk {result.risk:.3f} (95% interval {low:.3f} to {high:.3f}), {reading}.",
         result.risk,
         result.interval,
         getattr(result, "comparison", None),
-        _rows_to_settle(result, max_risk, n_members, n_holdout) if is_open else None,
+        _rows_to_settle(result, max_risk, *sizes) if is_open else None,
         result.notes,
     )
 
@@ -73,22 +91,7 @@ def _rows_to_settle(
     return math.ceil(more / unit) * unit
 
 
-def in_doubt(checks: Iterable[Check]) -> list[Check]:
-    """Withdraw the verdicts of attacks that rest on a holdout which is no fair comparison."""
-    return [
-        replace(
-            check,
-            verdict="inconclusive",
-            summary=check.summary.rpartition(",")[0] + ", not to be relied on with this holdout.",
-            more_holdout_rows=None,
-        )
-        if check.interval
-        else check
-        for check in checks
-    ]
-
-
-def attempt(name: str, job: Callable[[], T], checks: list[Check]) -> T | None:
+def attempt(name: str, job: Callable[[], T], checks: list[Check], subject: str = "") -> T | None:
     """Return what `job` gives or, whatever stops it, add an error to `checks`."""
     try:
         return job()
@@ -96,9 +99,9 @@ def attempt(name: str, job: Callable[[], T], checks: list[Check]) -> T | None:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
         is_ours = frame.f_globals.get("__name__", "").startswith("skpriv.")
         if is_ours and isinstance(error, ValueError | TypeError):
-            checks.append(Check(name, "error", f"could not run. {error}"))
+            checks.append(Check(name, "error", f"could not run. {error}").about(subject))
         else:
             # Other messages may quote a private value, so they go where no report shows them.
             summary = f"could not run: it raised {type(error).__name__}."
-            checks.append(Check(name, "error", summary, notes=(str(error),)))
+            checks.append(Check(name, "error", summary, notes=(str(error),)).about(subject))
         return None

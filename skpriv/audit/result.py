@@ -138,19 +138,25 @@ class AuditResult:
     @property
     def reasons(self) -> tuple[str, ...]:
         """Why the verdict is what it is, and what to do next."""
+        return tuple(map(str, self._grounds))
+
+    @property
+    def _grounds(self) -> list[Check | str]:
+        """The checks that decided the verdict, and then what follows from them."""
         if self.passed and self.worst:
-            return (
-                f"The highest risk found: {self.worst}",
-                "A pass means that these attacks failed. It does not prove that none can succeed.",
-            )
+            return [
+                self.worst,
+                "That is the highest risk found. A pass means that these attacks failed. It does "
+                "not prove that none can succeed.",
+            ]
         deciding = self._with(self.verdict)
         causes = [check for check in deciding if check.interval is None]
         if self.verdict == "inconclusive" and causes:
-            return tuple(map(str, causes))
+            return list(causes)
         deciding.sort(key=lambda check: -1.0 if check.risk is None else -check.risk)
-        reasons = [str(check) for check in deciding]
+        reasons: list[Check | str] = list(deciding)
         if self.verdict == "leak":
-            reasons += [str(check) for check in self._with("not tested")]
+            reasons += self._with("not tested")
         elif self.more_holdout_rows:
             reasons.append(
                 f"About {self.more_holdout_rows:,} more holdout rows would probably settle it."
@@ -160,7 +166,7 @@ class AuditResult:
                 "More holdout rows alone are unlikely to settle it: a risk is too near the limit "
                 "for a table of this size."
             )
-        return tuple(reasons)
+        return reasons
 
     @property
     def cautions(self) -> tuple[str, ...]:

@@ -32,6 +32,7 @@ class GroupKept:
     group: str
     share: float | None
     words: str
+    is_mostly_removed: bool = False
 
 
 @dataclass(frozen=True)

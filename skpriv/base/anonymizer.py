@@ -21,8 +21,8 @@ from skpriv.table.codec import ColumnCodec, TableCodec
 from skpriv.table.criteria import Criteria
 from skpriv.table.diversity import DIVERSITY_KINDS, Sensitive, Tally
 from skpriv.table.encoded import UNSEEN, EncodedTable, Range
-from skpriv.table.frames import find_columns
-from skpriv.table.schema import Categorical
+from skpriv.table.names import find_columns
+from skpriv.table.specs import Categorical
 from skpriv.table.values import clip_column
 
 __all__ = ["Anonymizer", "Cap", "Exact", "Labels", "Recoding"]

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from skpriv.dp.budget import Spend
+from skpriv.table.roles import Roles
 
 REAL_LABELS = "The real labels reach the model unprotected; use SanitizedClassifier or -Regressor."
 LARGE_DELTA = "delta is 1 / n or more, which allows rows to leak."
@@ -62,6 +63,10 @@ class Guarantee:
     def voided_by(self, caveat: str) -> Guarantee:
         """Return a copy that does not hold, and says why."""
         return replace(self.noting(caveat), holds=False)
+
+    @property
+    def _roles(self) -> Roles:
+        return Roles(quasi_identifiers=self.quasi_identifiers, sensitive=self.sensitive)
 
     @property
     def claim(self) -> str:

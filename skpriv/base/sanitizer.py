@@ -16,6 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skpriv._utils.validation import check_choice, seed_of
 from skpriv.base.guarantee import REAL_LABELS, Guarantee
+from skpriv.compare.align import align
+from skpriv.compare.tracing import unchanged_columns
 from skpriv.exceptions import PrivacyLeakWarning, UtilityWarning
 from skpriv.table.codec import MAX_CATEGORIES, TableCodec
 from skpriv.table.frames import (
@@ -26,7 +28,8 @@ from skpriv.table.frames import (
     target_name,
     with_target,
 )
-from skpriv.table.schema import Categorical, Numeric, Schema, as_schema
+from skpriv.table.schema import Schema, as_schema
+from skpriv.table.specs import Categorical, Numeric
 from skpriv.table.values import distinct_values, positions_in
 
 _FIT, _RELEASE, _ORDER = range(3)
@@ -200,7 +203,7 @@ class Sanitizer(TableTransformer, ABC):
         return np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=stream))
 
     def _declared_schema(self) -> Schema:
-        schema = as_schema(self.schema)
+        schema = as_schema(self.schema, [*self._features, self._target])
         if self._target_is_class and not isinstance(schema.get(self._target), Categorical):
             return Schema({**schema, self._target: _as_classes(schema.get(self._target))})
         return schema
@@ -221,6 +224,13 @@ class Sanitizer(TableTransformer, ABC):
         if self._private.release is None:
             self._private.release = self._release(seed, self._generator(_RELEASE))
         return self._private.release
+
+    def _unchanged_columns(self) -> tuple[Hashable, ...]:
+        """Name the columns in which released rows hold people's own values, as an audit would."""
+        if self._private.kept is None:
+            return ()
+        tables = align(self._released_rows(), {"members": self._seed_rows()}, self.schema)
+        return tuple(unchanged_columns(tables.without_identifiers().columns, is_anonymized=True))
 
     def _renumber(self, shuffled: pd.DataFrame) -> pd.DataFrame:
         """Number the identifiers anew, as their old serials would give the order away."""

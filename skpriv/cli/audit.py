@@ -10,15 +10,15 @@ import click
 import pandas as pd
 
 import skpriv
+from skpriv._utils.files import sha256_of
+from skpriv._utils.json_files import blaming
 from skpriv.cli import options
 from skpriv.cli.console import EXIT_CODES, Command, Outcome
-from skpriv.cli.files import AS_WE_WRITE, Reading, check_outputs, roles_in
-from skpriv.storage.atomic import sha256_of
-from skpriv.storage.documents.json_files import blaming, read_schema
+from skpriv.cli.files import AS_WE_WRITE, Reading, check_outputs
 from skpriv.storage.documents.recipe import read_hierarchies
 from skpriv.storage.documents.record import Record, record_path
-from skpriv.storage.tables.files import spelled_as_in
 from skpriv.storage.tables.predictions import split_predictions
+from skpriv.table.roles import Roles
 
 
 @click.command(cls=Command, short_help="Attack a release or a model, and give a verdict.")
@@ -118,14 +118,13 @@ def _audit_release(
         raise ValueError("--members and --holdout are swapped, which would hide any leak.")
     paths = {"members": members, "holdout": holdout}
     settings: dict[str, Any] = {role: file.name for role, file in paths.items() if file}
-    schema = read_schema(schema_file) if schema_file else None
+    schema = skpriv.Schema.from_json(schema_file) if schema_file else None
+    roles = Roles(target=target, quasi_identifiers=quasi_identifiers, sensitive=sensitive)
     record, like = Record.beside(path), None
     if record is not None:
         settings |= {"method": record.method, **record.parameters}
         schema = schema or record.schema
-        target = record.target if target is None else target
-        quasi_identifiers = quasi_identifiers or record.quasi_identifiers
-        sensitive = sensitive or record.sensitive
+        roles = roles.or_else(record)
         like = pd.DataFrame(columns=record.text, dtype=object)
 
     real: dict[str, pd.DataFrame] = {}
@@ -139,15 +138,13 @@ def _audit_release(
     own_format = AS_WE_WRITE if record else {}
     release = reading.table(path, schema=schema, like=like, generalised=True, **own_format)
     release.attrs.update(record.attrs if record else {})
-    named = next(iter(real.values()), release)
-    columns = spelled_as_in(named, hierarchies, "column with a hierarchy")
     result = skpriv.audit_release(
         release,
         **real,
-        **roles_in(named, target, quasi_identifiers, sensitive),
+        **roles.given(),
         **common,
         schema=schema,
-        hierarchies=read_hierarchies(dict(zip(columns, hierarchies.values(), strict=True))),
+        hierarchies=read_hierarchies(hierarchies),
         guarantee=record.guarantee if record else None,
     )
     return result, settings

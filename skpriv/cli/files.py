@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from skpriv.storage.tables.files import read_table, spelled_as_in
+from skpriv.storage.tables.files import read_table
 
 AS_WE_WRITE: dict[str, Any] = {
     "encoding": "utf-8",
@@ -45,20 +45,6 @@ class Reading:
                     is_split = name == "text" and "," in item
                     flags += [f"--{name.replace('_', '-')}", f'"{item}"' if is_split else str(item)]
         return flags
-
-
-def roles_in(
-    table: pd.DataFrame,
-    target: Hashable | None,
-    quasi_identifiers: Iterable[Hashable],
-    sensitive: Iterable[Hashable],
-) -> dict[str, Any]:
-    """Return the columns' roles, spelled as in `table`, as keywords of the public API."""
-    return {
-        "target": None if target is None else spelled_as_in(table, [target], "target")[0],
-        "quasi_identifiers": spelled_as_in(table, quasi_identifiers, "quasi-identifier") or None,
-        "sensitive": spelled_as_in(table, sensitive, "sensitive column") or None,
-    }
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

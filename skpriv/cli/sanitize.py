@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 import pandas as pd
 
 import skpriv
+from skpriv._registry import aliases, method_named
 from skpriv.cli import options
 from skpriv.cli.console import Command, Outcome, guarantee_data
 from skpriv.cli.files import Reading, check_outputs
-from skpriv.storage.documents.json_files import read_schema
-from skpriv.storage.documents.recipe import Recipe, method_named
+from skpriv.storage.documents.recipe import Recipe
 from skpriv.storage.documents.record import Record, record_path
 from skpriv.storage.tables.files import check_writable, text_columns, write_table
 from skpriv.storage.tables.parquet import own_attrs
@@ -35,7 +34,7 @@ def _setting(text: str) -> Any:
 @click.argument("table", type=options.INPUT)
 @click.option("--out", "-o", type=options.OUTPUT, required=True, help="A .csv, .parquet or .xlsx.")
 @click.option("--recipe", "recipe_file", type=options.INPUT, help="As skpriv tradeoff writes it.")
-@click.option("--method", metavar="NAME", help="In place of a recipe: nhs, baynet, privbayes, ...")
+@click.option("--method", metavar="NAME", help=f"In place of a recipe: {', '.join(aliases())}.")
 @click.option("--epsilon", type=float, help="The privacy budget; smaller is safer.")
 @click.option("--delta", type=float, help="For the methods that need one.")
 @click.option("--k", type=int, help="The fewest rows that share their quasi-identifiers.")
@@ -109,7 +108,11 @@ def sanitize(
     check_outputs([out, record_path(out), save, *private.values()], inputs)
 
     rows = reading.table(table, schema=recipe.schema, row_by_row=is_private)
-    recipe, parts = recipe.matched_to(rows), _split(rows, holdout, seed, by_lot=hides_count)
+    recipe, parts = recipe.matched_to(rows.columns), {"members": rows}
+    if holdout is not None:
+        parts["members"], parts["holdout"] = skpriv.split_holdout(
+            rows, holdout, independently=hides_count, random_state=seed
+        )
     del rows
     check_writable(out, max(map(len, parts.values())))
     sanitizer = recipe.sanitizer(random_state=seed, verbose=1)
@@ -127,9 +130,7 @@ def sanitize(
         parameters=Recipe.of(sanitizer).parameters,
         guarantee=sanitizer.guarantee_,
         holdout_share=holdout,
-        target=recipe.target,
-        quasi_identifiers=recipe.quasi_identifiers,
-        sensitive=recipe.sensitive,
+        **recipe.given(),
         text=text_columns(parts["members"]),
         attrs=own_attrs(release),
         schema=recipe.schema,
@@ -143,7 +144,7 @@ def sanitize(
         "parameters": record.parameters,
         "guarantee": guarantee_data(record.guarantee),
         "n_rows": n_rows,
-        "unchanged_columns": _unchanged(sanitizer),
+        "unchanged_columns": [str(name) for name in sanitizer._unchanged_columns()],
         "files": files,
     }
     return Outcome(_in_words(data, sanitizer.guarantee_), data)
@@ -159,7 +160,7 @@ def _recipe(
 ) -> Recipe:
     if recipe_file is not None:
         recipe = Recipe.read(recipe_file)
-        if method is not None and method_named(method) != recipe.method:
+        if method is not None and method_named(method).name != recipe.method:
             raise ValueError(f"The recipe is for {recipe.method}. Leave out --method or --recipe.")
     elif method is not None:
         recipe = Recipe(method=method)
@@ -170,7 +171,7 @@ def _recipe(
     return replace(
         recipe,
         parameters={**recipe.parameters, **settings},
-        schema=read_schema(schema_file) if schema_file else recipe.schema,
+        schema=skpriv.Schema.from_json(schema_file) if schema_file else recipe.schema,
         hierarchies={**recipe.hierarchies, **given.pop("hierarchies")},
         **{role: names for role, names in given.items() if names},
     )
@@ -191,21 +192,6 @@ def _private_files(out: Path, holdout: float | None, folder: Path | None) -> dic
     return {} if holdout is None else files
 
 
-def _split(
-    rows: pd.DataFrame, share: float | None, seed: int | None, *, by_lot: bool
-) -> dict[str, pd.DataFrame]:
-    if share is None:
-        return {"members": rows}
-    rng, n_rows = np.random.default_rng(seed), len(rows)
-    # With sides of a fixed size, an added row could push another out: that is a replacement.
-    is_held = (
-        rng.random(n_rows) < share if by_lot else rng.permutation(n_rows) < round(share * n_rows)
-    )
-    if is_held.all() or not is_held.any():
-        raise ValueError(f"--holdout {share:g} of {n_rows} rows leaves one side empty.")
-    return {"members": rows[~is_held], "holdout": rows[is_held]}
-
-
 def _release(sanitizer: Any, members: pd.DataFrame, target: Any) -> pd.DataFrame:
     """Sanitize with the target as `y`, as the sweep did, and put its column back in place."""
     if target is None:
@@ -214,12 +200,6 @@ def _release(sanitizer: Any, members: pd.DataFrame, target: Any) -> pd.DataFrame
     before = members.columns[: members.columns.get_loc(target)]
     release.insert(int(before.isin(release.columns).sum()), target, labels)
     return release
-
-
-def _unchanged(sanitizer: Any) -> list[str]:
-    from skpriv.model_selection.recommendation import unchanged_columns
-
-    return [str(name) for name in unchanged_columns(sanitizer)]
 
 
 def _in_words(data: dict[str, Any], guarantee: Any) -> str:

@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 import skpriv
+from skpriv._utils.files import write_text
 from skpriv.cli import options
 from skpriv.cli.console import Command, Outcome, say
 from skpriv.cli.files import Reading, check_outputs
-from skpriv.storage.atomic import write_text
 
 _ADVICE = """\
 Its bounds and categories were read from the table, so they are as private as the table.

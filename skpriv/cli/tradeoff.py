@@ -13,14 +13,15 @@ from typing import Any
 import click
 
 import skpriv
+from skpriv._registry import aliases, method_named
+from skpriv._utils.files import atomic_path
 from skpriv.cli import options
 from skpriv.cli.console import Command, Outcome, guarantee_data, say
-from skpriv.cli.files import Reading, check_outputs, roles_in
+from skpriv.cli.files import Reading, check_outputs
 from skpriv.model_selection.cluster import dask_cluster
-from skpriv.storage.atomic import atomic_path
-from skpriv.storage.documents.json_files import read_schema
-from skpriv.storage.documents.recipe import Recipe, method_named
+from skpriv.storage.documents.recipe import Recipe
 from skpriv.storage.tables.files import write_table
+from skpriv.table.roles import Roles
 
 _SIMULATED = "Simulated hospital discharges"
 _N_SIMULATED_ROWS = 2400
@@ -40,8 +41,7 @@ _FILES = {
 @options.schema
 @options.names(
     "--methods",
-    help="To try in place of the usual ones: nhs, mondrian, datafly, incognito, localsuppressor, "
-    "indhist, baynet, cart, privbayes, mst, aim, tabddpm, ctgan, tvae, pategan, dpgan.",
+    help=f"To try in place of the usual ones: {', '.join(aliases())}.",
 )
 @options.max_risk
 @click.option(
@@ -92,8 +92,8 @@ def tradeoff(
         raise ValueError("--jobs must not be 0, and does not go with --scheduler.")
     files = {kind: out / name for kind, name in _FILES.items()}
     check_outputs(files.values(), [table, schema_file])
-    methods = list(dict.fromkeys(map(method_named, methods)))
-    schema = read_schema(schema_file) if schema_file else None
+    methods = list(dict.fromkeys(method_named(name).name for name in methods))
+    schema = skpriv.Schema.from_json(schema_file) if schema_file else None
     if table is None:
         from skpriv.datasets.simulated import SIMULATED_QUASI_IDENTIFIERS, SIMULATED_TARGET
 
@@ -104,12 +104,13 @@ def tradeoff(
         schema = schema or skpriv.hospital_discharges_schema()
     else:
         rows = reading.table(table, schema=schema)
-    roles = roles_in(rows, target, quasi_identifiers, sensitive)
+    roles = Roles(target=target, quasi_identifiers=quasi_identifiers, sensitive=sensitive)
+    given = roles.matched_to(rows.columns).given()
     sampling: dict[str, Any] = {} if max_rows is None else {"max_rows": max_rows}
     with dask_cluster(scheduler) if scheduler else nullcontext():
         search = skpriv.sweep(
             rows,
-            **roles,
+            **given,
             **sampling,
             schema=schema,
             methods=methods or None,
@@ -126,7 +127,6 @@ def tradeoff(
     files["recipe"].unlink(missing_ok=True)
     write_table(scores, files["scores"])
     _write_plot(search, files["plot"], title)
-    given = {role: names for role, names in roles.items() if names is not None}
     skpriv.write_report(search, files["report"], title=title, settings={"table": title, **given})
     if found.sanitizer is None:
         del files["recipe"]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,19 +13,18 @@ import pandas as pd
 from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn, NumberColumn
 from skpriv.table.cells import Band, Cell, Mask, meanings_of, parse_cell
 from skpriv.table.encoded import code_dtype
-from skpriv.table.frames import Container, as_frame
+from skpriv.table.frames import as_frame, columns_in
 from skpriv.table.inference import is_identifier, with_observed_precision
-from skpriv.table.schema import (
+from skpriv.table.schema import as_schema
+from skpriv.table.specs import (
     MICROSECONDS,
     Categorical,
     ColumnSpec,
-    Datetime,
-    Duration,
     Identifier,
     Numeric,
-    as_schema,
 )
 from skpriv.table.values import (
+    KIND_OF_SPEC,
     Kind,
     as_numbers,
     distinct_values,
@@ -38,7 +39,6 @@ from skpriv.table.values import (
 MAX_COVER_CELLS = 200_000_000
 
 _MAX_CODES_WRITTEN_AS_NUMBERS = 100
-_KIND_OF_SPEC: dict[type, Kind] = {Numeric: "number", Datetime: "datetime", Duration: "duration"}
 
 
 def align(release: Any, real: Mapping[str, Any], schema: Any = None) -> AlignedTables:
@@ -50,17 +50,14 @@ def align(release: Any, real: Mapping[str, Any], schema: Any = None) -> AlignedT
     given = {**real, "release": release}
     frames = {what: as_frame(table, what) for what, table in given.items()}
     first = next(iter(frames.values()))
-    found = {
-        what: _match_names(first, frame, Container.of(given[what]).library == "numpy", what)
-        for what, frame in frames.items()
-    }
+    found = {what: columns_in(table, first, what) for what, table in given.items()}
     differences = []
     for what, frame in frames.items():
         if lacking := [name for name in first.columns if name not in found[what]]:
             differences.append(f"The {what} lacks the columns {lacking}.")
         if extra := [name for name in frame.columns if name not in found[what].values()]:
             differences.append(f"Only the {what} has the columns {extra}.")
-    declared, columns = as_schema(schema), []
+    declared, columns = as_schema(schema, first.columns), []
     for name in first.columns:
         if all(name in names for names in found.values()):
             *others, released = (frames[w][found[w][name]].rename(name) for w in frames)
@@ -71,30 +68,6 @@ def align(release: Any, real: Mapping[str, Any], schema: Any = None) -> AlignedT
     if not columns:
         raise ValueError("The tables have no column in common. " + " ".join(differences))
     return AlignedTables(tuple(columns), tuple(differences))
-
-
-def _match_names(
-    first: pd.DataFrame, frame: pd.DataFrame, is_unnamed: bool, what: str
-) -> dict[Hashable, Hashable]:
-    """Map the first table's column names to `frame`'s, overlooking type, case and spaces."""
-    if is_unnamed or list(first.columns) == list(range(first.shape[1])):
-        if frame.shape[1] == first.shape[1] and set(frame.columns) != set(first.columns):
-            return dict(zip(first.columns, frame.columns, strict=True))
-        if is_unnamed and frame.shape[1] != first.shape[1]:
-            raise ValueError(
-                f"The {what} has {frame.shape[1]} unnamed columns, not {first.shape[1]}. "
-                "Pass DataFrames, so that columns can be matched by name."
-            )
-
-    def fold(name: Hashable) -> str:
-        return str(name).strip().casefold()
-
-    spare = {fold(name): name for name in frame.columns if name not in first.columns}
-    return {
-        name: name if name in frame.columns else spare[fold(name)]
-        for name in first.columns
-        if name in frame.columns or fold(name) in spare
-    }
 
 
 def _describe(column: AlignedColumn, released: pd.Series, real: pd.Series) -> list[str]:
@@ -111,11 +84,11 @@ def _align_column(
 ) -> AlignedColumn:
     if isinstance(spec, Categorical | Identifier):
         return _align_codes(released, real, meanings, isinstance(spec, Identifier))
-    kind = _KIND_OF_SPEC[type(spec)] if spec else _shared_kind(released, real)
+    kind = KIND_OF_SPEC[type(spec)] if spec else _shared_kind(released, real)
     identifies = spec is None and is_identifier(real[0])
     if kind == "category" or (identifies and kind_of(real[0]) == "number"):
         return _align_codes(released, real, meanings, identifies)
-    return _align_numbers(released, real, meanings, kind)
+    return align_numbers(released, real, meanings, kind)
 
 
 def _shared_kind(released: pd.Series, real: list[pd.Series]) -> Kind:
@@ -154,8 +127,33 @@ def _align_codes(
         categories += [values[i] for i in np.flatnonzero(found < 0)]
     # Sorted, codes say nothing of which table a value was first seen in.
     categories = sort_values(categories)
-    n_real = len(categories)
+    any_missing = any((rows < 0).any() for rows, _ in factorized)
+    column = code_release(
+        released, categories, meanings, any_missing=any_missing, identifies=identifies
+    )
+    codes = (
+        np.append(positions_in(seen, categories), column.size - 1).astype(column.release.dtype)[
+            rows
+        ]
+        for rows, seen in factorized
+    )
+    return replace(column, real=tuple(codes))
 
+
+def code_release(
+    released: pd.Series,
+    categories: Sequence[Any],
+    meanings: dict[str, Cell],
+    *,
+    any_missing: bool = True,
+    identifies: bool = False,
+    pools_unknown: bool = False,
+) -> CodedColumn:
+    """Code a released column. After `categories` come the values that they lack, then missing.
+
+    If `pools_unknown`, those values share one code, so that every release has the same size.
+    """
+    n_real = len(categories)
     positions, values = distinct_values(released)
     codes = positions_in(values, categories)
     cells = {}
@@ -171,15 +169,16 @@ def _align_codes(
             f"Column {released.name!r} has {len(cells)} generalised values over {n_real} real "
             f"ones; the limit on their product is {MAX_COVER_CELLS}. Leave the column out."
         )
-    holds = _holder(categories if cells else [])
-    held = {i: flags for i, cell in cells.items() if (flags := holds(cell)).any()}
+    held = {}
+    if cells:
+        holds = _holder(categories)
+        held = {i: flags for i, cell in cells.items() if (flags := holds(cell)).any()}
     unknown = [i for i in np.flatnonzero(codes < 0) if i not in held]
-    codes[unknown] = n_real + np.arange(len(unknown))
+    codes[unknown] = n_real + (0 if pools_unknown else np.arange(len(unknown)))
 
-    missing = n_real + len(unknown)
+    missing = n_real + (1 if pools_unknown else len(unknown))
     size = missing + 1
     covers = np.zeros((len(held), size), dtype=bool)
-    any_missing = any((rows < 0).any() for rows, _ in factorized)
     for row, (i, flags) in enumerate(held.items()):
         covers[row, :n_real], covers[row, missing] = flags, cells[i].or_missing and any_missing
         codes[i] = size + row
@@ -189,13 +188,20 @@ def _align_codes(
         size,
         np.append(codes, missing).astype(dtype)[positions],
         covers,
-        tuple(
-            np.append(positions_in(seen, categories), missing).astype(dtype)[rows]
-            for rows, seen in factorized
-        ),
+        (),
         is_identifier=identifies,
+        counts_rows=identifies and _counts_rows(released),
         is_unmatched=0 < len(values) == len(unknown),
     )
+
+
+def _counts_rows(released: pd.Series) -> bool:
+    """Whether these are 0, 1, 2, ... or 1, 2, 3, ..., as many tools number their output."""
+    if not isinstance(match_key(released.iloc[0]), Real):
+        return False
+    numbers = pd.to_numeric(released, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    first = numbers.min()
+    return first in (0, 1) and np.array_equal(np.sort(numbers), first + np.arange(len(numbers)))
 
 
 def _holder(categories: Sequence[Any]) -> Callable[[Cell], np.ndarray]:
@@ -230,7 +236,7 @@ def _holder(categories: Sequence[Any]) -> Callable[[Cell], np.ndarray]:
     return holds
 
 
-def _align_numbers(
+def align_numbers(
     released: pd.Series, real: list[pd.Series], meanings: dict[str, Cell], kind: Kind
 ) -> NumberColumn:
     if (zone := time_zone(real[0].dtype)) is not None:
@@ -261,11 +267,11 @@ def _align_numbers(
     if any(dtype.kind == "f" and dtype.itemsize == 4 for dtype in dtypes):
         # A copy stored as float32 must still equal its original.
         low, high, *arrays = (a.astype(np.float32).astype(np.float64) for a in (low, high, *arrays))
-    return NumberColumn(released.name, low, high, or_missing, tuple(arrays), step)
+    return NumberColumn(released.name, low, high, or_missing, tuple(arrays), step, kind)
 
 
 def _step(column: pd.Series, kind: Kind) -> float:
-    spec = next(spec for spec, spec_kind in _KIND_OF_SPEC.items() if spec_kind == kind)()
+    spec = next(spec for spec, spec_kind in KIND_OF_SPEC.items() if spec_kind == kind)()
     spec = with_observed_precision(column, spec)
     if isinstance(spec, Numeric):
         return 1 / (ticks_per_unit(spec) or np.inf)

@@ -10,7 +10,10 @@ import numpy as np
 import pandas as pd
 
 from skpriv.table.encoded import code_dtype
-from skpriv.table.frames import find_columns
+from skpriv.table.names import find_columns
+from skpriv.table.values import Kind
+
+_FLOAT32_ERROR = 1e-7
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class CodedColumn:
     `real` has one array of codes below `size` for each real table. In `release`, a code of
     ``size + i`` is a generalised cell that holds the codes where ``covers[i]`` is true.
     `is_unmatched` says that the release has values, and that no real row has any of them.
+    `counts_rows` says that the release has 1, 2, 3, ... in place of an identifier.
     """
 
     name: Hashable
@@ -28,6 +32,7 @@ class CodedColumn:
     covers: np.ndarray
     real: tuple[np.ndarray, ...]
     is_identifier: bool = False
+    counts_rows: bool = False
     is_unmatched: bool = False
 
     @property
@@ -40,8 +45,25 @@ class CodedColumn:
     def by_value(self) -> CodedColumn:
         return self
 
-    def with_released(self, rows: np.ndarray) -> CodedColumn:
+    def with_released(self, rows: np.ndarray | slice) -> CodedColumn:
         return replace(self, release=self.release[rows])
+
+    def is_exact(self) -> np.ndarray:
+        return self.release < self.size
+
+    def holds(self, code: float) -> np.ndarray:
+        """Mark the released cells that hold one real value."""
+        return np.r_[np.arange(self.size) == code, self.covers[:, int(code)]][self.release]
+
+    def shares_of(self, codes: np.ndarray) -> np.ndarray:
+        """Return, for each of `codes` and each kind of cell, the part of the cell that it gets."""
+        spread = self.covers[:, codes].T / self.covers.sum(axis=1)
+        return np.hstack([codes[:, None] == np.arange(self.size), spread])
+
+    def counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Count the released `rows` by code. A generalised cell is spread over what it holds."""
+        counts = np.bincount(self.release[rows], minlength=self.size + len(self.covers))
+        return self.shares_of(np.arange(self.size)) @ counts if len(self.covers) else counts
 
     def holds_everyone(self) -> np.ndarray:
         """Mark the released cells that hold the value of every real row, as ``*`` does."""
@@ -77,17 +99,20 @@ class NumberColumn:
     or_missing: np.ndarray
     real: tuple[np.ndarray, ...]
     step: float
+    kind: Kind = "number"
     is_identifier: bool = False
     is_unmatched: bool = False
 
     @property
     def release(self) -> np.ndarray:
         """The release's values; for a band, its middle."""
+        if self.low is self.high:
+            return self.low
         return np.where(self.low < self.high, self.low / 2 + self.high / 2, self.low)
 
     @property
     def is_generalised(self) -> bool:
-        return bool(((self.low < self.high) | (self.or_missing & ~np.isnan(self.low))).any())
+        return not self.is_exact().all()
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
@@ -96,10 +121,20 @@ class NumberColumn:
         values = values[np.isfinite(values)]
         return (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
 
-    def with_released(self, rows: np.ndarray) -> NumberColumn:
+    def with_released(self, rows: np.ndarray | slice) -> NumberColumn:
         return replace(
             self, low=self.low[rows], high=self.high[rows], or_missing=self.or_missing[rows]
         )
+
+    def is_exact(self) -> np.ndarray:
+        return np.isnan(self.low) | ((self.low == self.high) & ~self.or_missing)
+
+    def holds(self, value: float) -> np.ndarray:
+        """Mark the released cells that hold one real value, even after a trip through float32."""
+        if np.isnan(value):
+            return self.or_missing
+        slack = _FLOAT32_ERROR * abs(value) if self.kind == "number" else 0.0
+        return (self.low <= value + slack) & (self.high >= value - slack)
 
     def holds_everyone(self) -> np.ndarray:
         """Mark the released cells that hold every real value, as ``*`` does."""
@@ -143,13 +178,18 @@ class NumberColumn:
         return distinct[np.unique(np.minimum(filled + 1, len(distinct) - 1))]
 
     def binned(self, n_bins: int) -> CodedColumn:
-        """Code by quantile bin, with missing last. A band holds each bin that it overlaps."""
-        cuts = self.cuts(n_bins)
+        return self.cut_at(self.cuts(n_bins))
+
+    def cut_at(self, cuts: np.ndarray) -> CodedColumn:
+        """Code by bin, with missing last. A band holds each bin that it overlaps."""
         size = len(cuts) + 2
 
         def code(values: np.ndarray) -> np.ndarray:
             return np.where(np.isnan(values), size - 1, np.searchsorted(cuts, values, "right"))
 
+        if not self.is_generalised:
+            release, *others = (code(v).astype(code_dtype(size)) for v in (self.low, *self.real))
+            return CodedColumn(self.name, size, release, np.zeros((0, size), bool), tuple(others))
         first, last = code(self._least_held()), code(self.high)
         is_wide = (first < last) | (self.or_missing & (first < size - 1))
         keys = ((first * size + last) * 2 + self.or_missing)[is_wide]
@@ -163,9 +203,10 @@ class NumberColumn:
         return CodedColumn(self.name, size, first.astype(dtype), covers, real)
 
     def _least_held(self) -> np.ndarray:
-        """Raise each band's low end to a real value, lest it hold a bin by the gap at its top."""
-        if not self.is_generalised:
-            return self.low
+        """Raise each band's low end to a real value.
+
+        A band that starts above a bin's last real value holds nobody of that bin.
+        """
         values = np.unique(np.concatenate([*self.real, [np.nan]]))
         raised = values[np.searchsorted(values, self.low)]
         return np.where(raised <= self.high, raised, self.low)

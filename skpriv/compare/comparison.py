@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,14 +12,16 @@ import numpy as np
 import pandas as pd
 
 from skpriv._utils.validation import check_choice, check_integer
-from skpriv.compare.align import align
-from skpriv.compare.aligned import AlignedColumn, CodedColumn, NumberColumn
+from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn, NumberColumn
 from skpriv.compare.coarsen import coarsen_like
 from skpriv.compare.distance import nearest
+from skpriv.compare.holdout import ADVICE, Overlap, overlap_in
+from skpriv.compare.identifiers import is_row_number
 from skpriv.compare.points import Points, points_of, take
 from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning
 from skpriv.table.classes import number_rows
-from skpriv.table.frames import as_frame, find_columns
+from skpriv.table.names import find_columns
+from skpriv.table.splitting import subsample
 
 Table = int | None
 RELEASE, MEMBERS, HOLDOUT, EXTRA = None, 0, 1, 2
@@ -55,18 +57,15 @@ class Search:
 class Comparison:
     """The aligned tables. `columns` are those that distances use unless others are named."""
 
-    def __init__(
-        self, release: Any, members: Any, holdout: Any, schema: Any, extra: Mapping[str, Any]
-    ) -> None:
-        aligned = align(release, {"member table": members, "holdout": holdout, **extra}, schema)
+    def __init__(self, aligned: AlignedTables, member_columns: Iterable[Hashable]) -> None:
         self.notes = list(aligned.differences)
-        self._member_columns = list(as_frame(members).columns)
+        self._member_columns = list(member_columns)
         for table in (MEMBERS, HOLDOUT):
-            if (n_rows := len(aligned.columns[0].real[table])) < MIN_ROWS:
-                raise ValueError(
-                    f"An attack needs at least {MIN_ROWS} rows of {_NAMES[table]}, not {n_rows}."
-                )
-        usable = self._matched(aligned.columns)
+            if len(aligned.columns[0].real[table]) < MIN_ROWS:
+                raise ValueError(f"An attack needs at least {MIN_ROWS} rows of {_NAMES[table]}.")
+        usable = self._matched(
+            [c for c in aligned.columns if not is_row_number(c, aligned)] or aligned.columns
+        )
         names = [c.name for c in usable if not c.is_identifier] or [c.name for c in usable]
         kept = without_blank_rows(usable, names)
         if len(kept[0].release) < len(usable[0].release):
@@ -80,7 +79,7 @@ class Comparison:
         self._binned: dict[int, list[CodedColumn]] = {}
         self._by_value: dict[Hashable, CodedColumn] = {}
         self._searches: dict[Hashable, Search] = {}
-        self._check_holdout()
+        self._check_holdout(overlap_in(aligned))
 
     def _matched(self, columns: Sequence[AlignedColumn]) -> list[AlignedColumn]:
         """Leave out columns that match nobody: they would make a copy look far from its source."""
@@ -103,22 +102,13 @@ class Comparison:
             )
         return kept
 
-    def _check_holdout(self) -> None:
-        """Object if holdout rows equal members more often than members equal each other.
-
-        Members in the holdout lower every risk, to 0 if it has nobody else.
-        """
-        members, holdout = self.row_numbers[MEMBERS], self.row_numbers[HOLDOUT]
-        shared = np.isin(holdout, members).mean()
-        by_chance = np.mean(np.bincount(members)[members] > 1)
-        noise = np.sqrt(shared * (1 - shared) / len(holdout) + 2 * by_chance / len(members))
-        if shared - by_chance <= 0.02 + 5 * noise:
-            return
-        advice = "Set the holdout aside before sanitizing, and score on rows that were not fitted."
-        if shared == 1 and by_chance < 0.5:
-            raise ValueError(f"Every holdout row is a member, so no leak could show. {advice}")
-        self.notes.append(f"Some holdout rows are members too, which hides leaks. {advice}")
-        warnings.warn(self.notes[-1], PrivacyLeakWarning, stacklevel=2)
+    def _check_holdout(self, overlap: Overlap) -> None:
+        """Object to members in the holdout. They lower every risk, to 0 if it has nobody else."""
+        if overlap == "all":
+            raise ValueError(f"Every holdout row is a member, so no leak could show. {ADVICE}")
+        if overlap == "some":
+            self.notes.append(f"Some holdout rows are members too, which hides leaks. {ADVICE}")
+            warnings.warn(self.notes[-1], PrivacyLeakWarning, stacklevel=2)
 
     def n_rows(self, table: Table) -> int:
         return self._lengths[table]
@@ -153,11 +143,8 @@ class Comparison:
 
     def sample(self, table: Table, seed: int, limit: int) -> np.ndarray:
         """Return the positions of at most `limit` rows of `table`, in order."""
-        n_rows = self.n_rows(table)
-        if n_rows <= limit:
-            return np.arange(n_rows)
         rng = np.random.default_rng([seed, 0 if table is None else table + 1])
-        return np.sort(rng.choice(n_rows, limit, replace=False))
+        return subsample(self.n_rows(table), limit, rng)
 
     def search(self, table: Table, searched: Table, metric: str, n_bins: int, seed: int) -> Search:
         """Find the nearest row of `searched` for the rows of `table`.
@@ -202,15 +189,15 @@ class Comparison:
 
     @cached_property
     def repeats(self) -> dict[Table, float]:
-        """How many rows of each table are worth one independent row; 1 unless it repeats people."""
+        """Each table's design effect, its rows for each independent one: 1 unless people repeat."""
         numbers = self.row_numbers
         members = _repeats(numbers[MEMBERS], numbers[HOLDOUT])
         holdout = _repeats(numbers[HOLDOUT], numbers[MEMBERS])
         release = members if self._is_generalised else _repeats(numbers[RELEASE], numbers[HOLDOUT])
         return {MEMBERS: members, HOLDOUT: holdout, RELEASE: release}
 
-    def worth(self, table: Table, n_used: int) -> float:
-        """Return how many independent rows `n_used` random rows of `table` are worth."""
+    def effective_size(self, table: Table, n_used: int) -> float:
+        """Return the effective sample size of `n_used` random rows of `table`."""
         return n_used / (1 + (self.repeats[table] - 1) * n_used / self.n_rows(table))
 
 

@@ -9,142 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpriv.compare.align import align
-from skpriv.table.cells import meanings_of, parse_cell
+from skpriv.compare.align import align_numbers, code_release
+from skpriv.compare.aligned import AlignedColumn, NumberColumn
+from skpriv.table.cells import meanings_of
 from skpriv.table.inference import infer_spec
-from skpriv.table.schema import Categorical, Datetime, Duration, Numeric, Schema
-from skpriv.table.values import Kind, as_numbers, distinct_values, kind_of, positions_in
+from skpriv.table.names import match_names
+from skpriv.table.schema import Schema, as_schema
+from skpriv.table.values import KIND_OF_SPEC, Kind, as_numbers, distinct_values, kind_of
 
 _MAX_FREQUENT_CATEGORIES = 60
 _N_EXAMPLES = 200
-_KINDS: dict[type, Kind] = {Numeric: "number", Datetime: "datetime", Duration: "duration"}
-_FLOAT32_ERROR = 1e-7
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """Row i holds `low[i]` to `high[i]`, and missing if `or_missing[i]`, as in `NumberColumn`."""
-
-    low: np.ndarray
-    high: np.ndarray
-    or_missing: np.ndarray
-    slack: float = 0.0
-
-    def __len__(self) -> int:
-        return len(self.low)
-
-    def __getitem__(self, rows: Any) -> Numbers:
-        low = self.low[rows]
-        high = low if self.high is self.low else self.high[rows]
-        return Numbers(low, high, self.or_missing[rows], self.slack)
-
-    @property
-    def values(self) -> np.ndarray:
-        """Each row's value, or the middle of its band; NaN if missing."""
-        return self.low if self.high is self.low else self.low / 2 + self.high / 2
-
-    def holds(self, value: float) -> np.ndarray:
-        if np.isnan(value):
-            return self.or_missing
-        slack = self.slack * abs(value)
-        return (self.low <= value + slack) & (self.high >= value - slack)
-
-    def drawn(self, rng: np.random.Generator) -> np.ndarray:
-        return self.low + rng.random(len(self)) * (self.high - self.low)
-
-
-@dataclass(frozen=True)
-class Categories:
-    """Row i holds the codes where ``covers[values[i]]`` is true. For a real row that is one code.
-
-    The last two codes stand for any other value and for missing.
-    """
-
-    values: np.ndarray
-    covers: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, rows: Any) -> Categories:
-        return Categories(self.values[rows], self.covers)
-
-    @property
-    def size(self) -> int:
-        return self.covers.shape[1]
-
-    @property
-    def weights(self) -> np.ndarray:
-        """Each kind of cell, spread evenly over the codes that it holds."""
-        return self.covers / self.covers.sum(axis=1, keepdims=True)
-
-    def counts(self) -> np.ndarray:
-        counts = np.bincount(self.values, minlength=len(self.covers))
-        return counts if len(counts) == self.size else counts @ self.weights
-
-    def holds(self, value: float) -> np.ndarray:
-        return self.covers[:, int(value)][self.values]
-
-    def drawn(self, rng: np.random.Generator) -> np.ndarray:
-        return np.argmax(self.covers[self.values] * (1 + rng.random((len(self), self.size))), 1)
-
-
-Column = Numbers | Categories
-
-
-@dataclass(frozen=True)
-class _NumberReader:
-    spec: Any
-    examples: pd.Series
-
-    def read(self, release: pd.DataFrame, name: Hashable) -> Numbers:
-        column, kind = release[name], _KINDS[type(self.spec)]
-        # A copy that went through float32 must still equal its original.
-        slack = _FLOAT32_ERROR if kind == "number" else 0.0
-        if kind_of(column) != "category" or column.isna().all():
-            values = as_numbers(column, kind)
-            return Numbers(values, values, np.isnan(values), slack)
-        bands = _aligned(release[[name]], self.examples.rename(name), self.spec)
-        return Numbers(bands.low, bands.high, bands.or_missing, slack)
-
-
-@dataclass(frozen=True)
-class _CategoryReader:
-    categories: list[Any]
-
-    def read(self, release: pd.DataFrame, name: Hashable) -> Categories:
-        positions, values = distinct_values(release[name])
-        other = len(self.categories)
-        codes, covers = positions_in(values, self.categories), np.eye(other + 2, dtype=bool)
-        meanings = meanings_of(release, name)
-        wide = [
-            i
-            for i, value in enumerate(values)
-            if isinstance(value, str)
-            and (value in meanings or (codes[i] < 0 and parse_cell(value)))
-        ]
-        codes[codes < 0] = other
-        if wide:
-            cells = pd.DataFrame({name: [values[i] for i in wide]})
-            cells.attrs = release.attrs
-            real = pd.Series([*self.categories, None], dtype=object, name=name)
-            column = _aligned(cells, real, Categorical())
-            held = np.vstack([np.eye(column.size, dtype=bool), column.covers])[column.release]
-            held = held[:, column.real[0]]
-            codes[wide] = len(covers) + np.arange(len(wide))
-            covers = np.vstack([covers, np.insert(held, other, ~held.any(axis=1), axis=1)])
-        return Categories(np.append(codes, other + 1)[positions], covers)
-
-
-def _aligned(release: pd.DataFrame, real: pd.Series, spec: Any) -> Any:
-    return align(release, {"population": real.to_frame()}, {real.name: spec}).columns[0]
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Turns a release, generalised or not, into one `Column` for each of the real columns."""
+    """Gives the columns that `align` would, but alike for every release, and without real rows.
 
-    columns: dict[Hashable, _NumberReader | _CategoryReader]
+    `columns` holds each column's listed categories, or its kind and some values across its range.
+    """
+
+    columns: dict[Hashable, list[Any] | tuple[Kind, pd.Series]]
 
     @classmethod
     def fit(cls, table: pd.DataFrame, focus: pd.DataFrame, schema: Schema) -> Reader:
@@ -152,46 +36,49 @@ class Reader:
 
         Identifiers are read too, as a release that copies one gives its owner away.
         """
-        columns: dict[Hashable, _NumberReader | _CategoryReader] = {}
+        schema = as_schema(schema, table.columns)
+        columns: dict[Hashable, Any] = {}
         for name, column in table.items():
-            spec = schema.get(name) or infer_spec(column)
-            if type(spec) in _KINDS:
-                order = np.argsort(as_numbers(column, _KINDS[type(spec)])[column.notna()])
+            if kind := KIND_OF_SPEC.get(type(schema.get(name) or infer_spec(column))):
+                order = np.argsort(as_numbers(column, kind)[column.notna()])
                 spread = np.linspace(0, len(order) - 1, min(len(order), _N_EXAMPLES)).astype(int)
-                examples = column.dropna().iloc[order[spread]] if len(order) else column.iloc[:1]
-                columns[name] = _NumberReader(type(spec)(), examples)
+                columns[name] = (
+                    kind,
+                    column.dropna().iloc[order[spread]] if len(order) else column[:1],
+                )
             else:
                 positions, values = distinct_values(column)
                 counts = np.bincount(positions[positions >= 0], minlength=len(values))
                 frequent = np.argsort(-counts, kind="stable")[:_MAX_FREQUENT_CATEGORIES]
                 listed = [values[i] for i in frequent] + distinct_values(focus[name])[1]
-                columns[name] = _CategoryReader(list(dict.fromkeys(listed)))
+                columns[name] = list(dict.fromkeys(listed))
         return cls(columns)
 
-    def read(self, release: pd.DataFrame) -> list[Column]:
+    def read(self, release: pd.DataFrame) -> list[AlignedColumn]:
         """Read `release`. A column that it lacks counts as missing in every row."""
-        given = {str(name).strip().casefold(): name for name in release.columns}
-        found = {
-            name: name if name in release.columns else given.get(str(name).strip().casefold())
-            for name in self.columns
-        }
-        if all(name is None for name in found.values()):
+        if not (found := match_names(self.columns, release.columns)):
             raise ValueError(
                 f"The release has none of the table's columns {list(self.columns)[:10]}, so it "
                 "cannot be attacked. The sanitizer must return a table like the one it was given."
             )
-        return [
-            reader.read(pd.DataFrame({name: [None] * len(release)}), name)
-            if found[name] is None
-            else reader.read(release, found[name])
-            for name, reader in self.columns.items()
-        ]
+        return [self._read(name, release, found.get(name)) for name in self.columns]
+
+    def _read(self, name: Hashable, release: pd.DataFrame, given: Hashable) -> AlignedColumn:
+        column = pd.Series([None] * len(release), dtype=object) if given is None else release[given]
+        known = self.columns[name]
+        if isinstance(known, list):
+            return code_release(column, known, meanings_of(release, given), pools_unknown=True)
+        kind, examples = known
+        if kind_of(column) == "category" and column.notna().any():
+            return align_numbers(column, [examples], meanings_of(release, given), kind)
+        values = as_numbers(column, kind)
+        return NumberColumn(name, values, values, np.isnan(values), (), 0.0, kind)
 
     def rows(self, table: pd.DataFrame) -> np.ndarray:
         """Return real rows as a matrix of numbers and codes."""
-        return np.column_stack([column.values for column in self.read(table)]).astype(np.float64)
+        return np.column_stack([column.release for column in self.read(table)]).astype(np.float64)
 
 
-def n_matches(columns: list[Column], row: np.ndarray) -> np.ndarray:
+def n_matches(columns: list[AlignedColumn], row: np.ndarray) -> np.ndarray:
     """Count, for each row of a release, the columns in which it holds the value of `row`."""
     return np.sum([column.holds(value) for column, value in zip(columns, row, strict=True)], axis=0)

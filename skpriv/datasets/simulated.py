@@ -10,7 +10,8 @@ from scipy.special import expit
 
 from skpriv._utils.validation import check_integer, generator_for
 from skpriv.table.encoded import draw_codes
-from skpriv.table.schema import Categorical, Numeric, Schema
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical, Numeric
 
 SIMULATED_TARGET = "mortality_risk"
 SIMULATED_QUASI_IDENTIFIERS = ("age", "sex", "ethnicity", "region")

@@ -14,8 +14,9 @@ import pandas as pd
 from sklearn.datasets import fetch_openml
 
 from skpriv.preprocessing.outlier_capper import OutlierCapper
-from skpriv.table.frames import find_columns
-from skpriv.table.schema import Categorical, Numeric, Schema
+from skpriv.table.names import find_columns
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical, Numeric
 
 Source = str | PathLike[str]
 
@@ -78,7 +79,10 @@ class Dataset:
     schema: Schema | None = None
 
     def __post_init__(self) -> None:
-        find_columns([self.target, *self.quasi_identifiers], self.frame.columns, "column")
+        (target,) = find_columns([self.target], self.frame.columns, "column")
+        known = find_columns(self.quasi_identifiers, self.frame.columns, "column")
+        object.__setattr__(self, "target", target)
+        object.__setattr__(self, "quasi_identifiers", known)
 
     @property
     def X(self) -> pd.DataFrame:
@@ -149,6 +153,7 @@ def load_adult(path: Source | None = None, *, cap: bool = True) -> Dataset:
     else:
         table = pd.read_csv(_read(path), skipinitialspace=True, na_values="?")
     table = table[find_columns(_ADULT_COLUMNS, table.columns, "column")].dropna(ignore_index=True)
+    table.columns = list(_ADULT_COLUMNS)
     # The test half of the original ends each label with a full stop.
     table["income"] = table["income"].str.removesuffix(".")
     quasi_identifiers = ["age", "race", "sex", "marital-status", "native-country"]

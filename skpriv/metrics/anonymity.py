@@ -10,7 +10,8 @@ import numpy as np
 from skpriv._utils.validation import check_choice, check_positive
 from skpriv.table.classes import class_numbers
 from skpriv.table.diversity import DIVERSITY_KINDS, Sensitive, Tally
-from skpriv.table.frames import as_frame, find_columns
+from skpriv.table.frames import as_frame
+from skpriv.table.names import find_columns
 
 _IS_ORDERED = {"auto": None, "equal": False, "ordered": True}
 

@@ -15,6 +15,7 @@ from skpriv._utils.validation import check_integer, generator_for
 from skpriv.compare.aligned import AlignedColumn, NumberColumn
 from skpriv.metrics.cross_tables import pooled_values, ranks
 from skpriv.metrics.similarity import comparable
+from skpriv.table.splitting import deal, subsample
 
 _N_FOLDS = 3
 _MIN_ROWS = 10
@@ -71,9 +72,7 @@ def discriminator_score(
             f"discriminator_score needs {_MIN_ROWS} rows in each table; the real table has "
             f"{n_real} and the release {n_released}."
         )
-    rows = np.r_[
-        rng.permutation(n_real)[:max_rows], n_real + rng.permutation(n_released)[:max_rows]
-    ]
+    rows = np.r_[subsample(n_real, max_rows, rng), n_real + subsample(n_released, max_rows, rng)]
     rows = rng.permutation(rows)
     features = np.column_stack([_features(column, rows) for column in columns])
     is_released = rows >= n_real
@@ -103,8 +102,7 @@ def _features(column: AlignedColumn, rows: np.ndarray) -> np.ndarray:
 
 
 def _folds(features: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Any:
-    groups = _twin_groups(features)
-    folds = rng.permutation(groups.max() + 1)[groups] % _N_FOLDS
+    folds = deal(len(labels), _N_FOLDS, rng, _twin_groups(features))
     if np.bincount(2 * folds + labels, minlength=2 * _N_FOLDS).all():
         return PredefinedSplit(folds)
     # So few groups that a fold lacks one of the tables, and has no AUC.

@@ -11,7 +11,8 @@ import pandas as pd
 from skpriv.compare.align import align
 from skpriv.compare.aligned import AlignedColumn, CodedColumn
 from skpriv.table.classes import class_numbers, quasi_identifiers_of
-from skpriv.table.frames import as_frame, find_columns
+from skpriv.table.frames import as_frame
+from skpriv.table.names import find_columns
 
 
 def discernibility(real: Any, release: Any, quasi_identifiers: Any = None) -> int:

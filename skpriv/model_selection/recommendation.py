@@ -5,10 +5,6 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from skpriv.base.guarantee import Guarantee
 from skpriv.base.sanitizer import Sanitizer
@@ -89,16 +85,3 @@ class Recommendation:
             "only that these attacks found little. Audit the release before you publish it."
         )
         return lines
-
-
-def unchanged_columns(sanitizer: Sanitizer) -> tuple[Hashable, ...]:
-    """Name the columns in which most of a fitted sanitizer's released rows are as they were."""
-    kept = sanitizer._private.kept
-    if kept is None:
-        return ()
-    real, release = sanitizer._seed_rows()[kept], sanitizer._released_rows()
-    return tuple(name for name in release if _share_equal(real[name], release[name]) > 0.5)
-
-
-def _share_equal(real: pd.Series, released: pd.Series) -> Any:
-    return np.mean(real.map(str).to_numpy(dtype=object) == released.map(str).to_numpy(dtype=object))

@@ -13,14 +13,14 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid, cross_val_score
+from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from tqdm.auto import tqdm
 
 from skpriv._utils.validation import check_integer, check_share, seed_of
 from skpriv.anonymize.unsanitized import Unsanitized
 from skpriv.attacks.model.membership import MembershipInference
-from skpriv.attacks.worst_case import WorstCase, release_attacks
+from skpriv.attacks.worst_case import WorstCase
 from skpriv.base.locate import find_sanitizer
 from skpriv.base.private import PrivateSynthesizer
 from skpriv.compose.sanitized import SanitizedClassifier, SanitizedRegressor
@@ -29,7 +29,7 @@ from skpriv.metrics.joint import marginal_similarity
 from skpriv.metrics.scorer import make_release_scorer, similarity_scorer
 from skpriv.model_selection.methods import parameter_grid
 from skpriv.model_selection.progress import CountingPlaceholder
-from skpriv.model_selection.recommendation import Recommendation, unchanged_columns
+from skpriv.model_selection.recommendation import Recommendation
 from skpriv.model_selection.selection import (
     NoCandidateError,
     best_index,
@@ -39,8 +39,10 @@ from skpriv.model_selection.selection import (
 )
 from skpriv.preprocessing.table_encoder import TableEncoder
 from skpriv.table.codec import TableCodec
-from skpriv.table.frames import as_frame, find_columns
+from skpriv.table.frames import as_frame
+from skpriv.table.roles import Roles
 from skpriv.table.schema import as_schema
+from skpriv.table.splitting import deal, subsample
 
 MIN_ROWS_PER_FOLD = 20
 
@@ -109,14 +111,13 @@ def sweep(
     """
     frame, seed = as_frame(table), seed_of(random_state)
     check_share("max_risk", max_risk)
-    roles = {
-        "quasi_identifiers": _named(quasi_identifiers, frame, "quasi-identifier"),
-        "sensitive": _named(sensitive, frame, "sensitive column"),
-    }
+    roles = Roles(target=target, quasi_identifiers=quasi_identifiers, sensitive=sensitive)
+    roles = roles.matched_to(frame.columns)
+    target, named = roles.target, [*roles.quasi_identifiers, *roles.sensitive]
     rows = _rows_to_use(frame, target, max_rows, check_integer("cv", cv, 2), seed)
-    named = [name for names in roles.values() for name in names or []]
-    codec = TableCodec.fit(rows, as_schema(schema), policy="declared", target=target, named=named)
-    shared = {"quasi_identifiers": roles["quasi_identifiers"], "schema": schema}
+    declared = as_schema(schema, frame.columns)
+    codec = TableCodec.fit(rows, declared, policy="declared", target=target, named=named)
+    shared = {"quasi_identifiers": roles.quasi_identifiers or None, "schema": schema}
     grid = parameter_grid(methods, {**shared, "random_state": seed})
     if codec.read_from_data and any(
         isinstance(g["sanitizer"][0], PrivateSynthesizer) for g in grid
@@ -127,11 +128,16 @@ def sweep(
             stacklevel=2,
         )
 
-    folds = KFold(cv, shuffle=True, random_state=np.random.default_rng(seed).integers(2**31))
+    folds = PredefinedSplit(deal(len(rows), cv, np.random.default_rng(seed)))
     scorers = {
         "similarity": similarity_scorer,
         "structure": make_release_scorer(marginal_similarity, against="holdout"),
-        "table_privacy": WorstCase(release_attacks(**roles, schema=schema, random_state=seed)),
+        "table_privacy": WorstCase(
+            quasi_identifiers=roles.quasi_identifiers,
+            sensitive=roles.sensitive,
+            schema=roles.schema_for(rows, schema),
+            random_state=seed,
+        ),
     }
     X, y, baseline = rows, None, None
     model: Any = Pipeline([("sanitizer", Unsanitized())])
@@ -158,29 +164,25 @@ def sweep(
             max_risk=max_risk,
             n_rows=len(frame),
             n_rows_fitted=len(rows) - len(rows) // cv,
-            notes=_notes(methods, roles["quasi_identifiers"]),
+            notes=_notes(methods, shared["quasi_identifiers"]),
         )
         search.recommendation_ = _recommend(search, summary, X, y)
     return search
-
-
-def _named(names: Any, table: pd.DataFrame, role: str) -> list[Hashable] | None:
-    return None if names is None else find_columns(names, table.columns, role) or None
 
 
 def _rows_to_use(
     table: pd.DataFrame, target: Hashable | None, max_rows: int | None, cv: int, seed: int | None
 ) -> pd.DataFrame:
     if target is not None:
-        find_columns([target], table.columns, "target")
         if n_missing := int(table[target].isna().sum()):
             message = f"{n_missing} rows have no value of the target {target!r}, and are left out."
             warnings.warn(message, SchemaWarning, stacklevel=3)
             table = table[table[target].notna()]
         if table[target].nunique() < 2:
             raise ValueError(f"The target {target!r} needs at least two distinct values.")
-    if max_rows is not None and len(table) > check_integer("max_rows", max_rows):
-        table = table.take(np.random.default_rng(seed).choice(len(table), max_rows, replace=False))
+    if max_rows is not None:
+        limit = check_integer("max_rows", max_rows)
+        table = table.take(subsample(len(table), limit, np.random.default_rng(seed)))
     if len(table) < MIN_ROWS_PER_FOLD * cv:
         raise ValueError(
             f"With {cv} folds a sweep needs {MIN_ROWS_PER_FOLD * cv} rows, not {len(table)}."
@@ -255,5 +257,5 @@ def _recommend(search: GridSearchCV, summary: Recommendation, X: Any, y: Any) ->
         table_risk=float(mean_risks(results, "table_privacy")[index]),
         model_risk=None if y is None else float(mean_risks(results, "model_privacy")[index]),
         guarantee=fitted.guarantee_,
-        unchanged_columns=unchanged_columns(fitted),
+        unchanged_columns=fitted._unchanged_columns(),
     )

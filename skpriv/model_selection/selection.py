@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpriv._stats.intervals import Z, mean_margin
+from skpriv._utils.reseeding import SEED_NAMES
 from skpriv._utils.validation import check_share
 from skpriv.base.sanitizer import Sanitizer
 
@@ -49,6 +51,20 @@ def mean_risks(results: Mapping[str, Any], privacy: str | Sequence[str]) -> np.n
     """Return the highest risk under the `privacy` scores; NaN if any of them failed."""
     names = [privacy] if isinstance(privacy, str) else privacy
     return 1 - np.min([mean_scores(results, name) for name in names], axis=0)
+
+
+def risk_over_folds(
+    results: Mapping[str, Any], name: str, index: int, n_folds: int, n_fitted: float
+) -> tuple[float, float, float] | None:
+    """Return the mean risk and Student's 95% interval over the folds, or None if one failed."""
+    risks = 1 - np.array([results[f"split{i}_test_{name}"][index] for i in range(n_folds)])
+    if not np.isfinite(risks).all():
+        return None
+    mean = float(risks.mean())
+    # Folds can agree by luck, or because risks stop at 0. The noise of a difference between two
+    # shares, of the fitted and of the held-out rows, is there all the same.
+    half = max(mean_margin(risks), Z * np.sqrt(max(1 - mean**2, 0) / (4 * n_fitted)))
+    return mean, max(mean - half, 0.0), min(mean + half, 1.0)
 
 
 def best_index(utility: np.ndarray, risk: np.ndarray, max_risk: float) -> int:
@@ -163,7 +179,7 @@ def _plain(params: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in params.items()
-        if isinstance(value, Real | str | None) and key != "random_state"
+        if isinstance(value, Real | str | None) and key not in SEED_NAMES
     }
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from skpriv._utils.validation import check_integer
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.table.frames import Container, as_frame, find_columns
+from skpriv.table.frames import Container, as_frame
+from skpriv.table.names import find_columns
 from skpriv.table.values import distinct_values, positions_in, sort_values, to_floats
 
 
@@ -69,7 +70,7 @@ class AreaAverager(TableTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Compute or read the averages. `y` is not used."""
         table = as_frame(X)
-        find_columns([self.area], table.columns, "area column")
+        (self._area,) = find_columns([self.area], table.columns, "area column")
         if (self.columns is None) == (self.averages is None):
             raise ValueError("Give either columns to average, or a table of public averages.")
         self.learns_from_data_ = self.averages is None
@@ -89,15 +90,15 @@ class AreaAverager(TableTransformer):
     def _computed(self, table: pd.DataFrame) -> tuple[list[Any], dict[str, np.ndarray]]:
         """Return the large areas, and figures for each of them and then for any other."""
         min_count = check_integer("min_count", self.min_count)
-        positions, values = distinct_values(table[self.area])
+        positions, values = distinct_values(table[self._area])
         large = np.flatnonzero(np.bincount(positions[positions >= 0]) >= min_count)
         areas = sort_values([values[i] for i in large])
-        rows, figures = _positions(table[self.area], areas), {}
+        rows, figures = _positions(table[self._area], areas), {}
         for name in find_columns(self.columns, table.columns, "column to average"):
             numbers = pd.Series(to_floats(table[name]))
             by_area = numbers.groupby(rows).agg(["mean", "count"]).reindex(range(len(areas) + 1))
             means = by_area["mean"].where(by_area["count"] >= min_count, numbers.mean())
-            figures[f"{self.area}_mean_{name}"] = means.to_numpy()
+            figures[f"{self._area}_mean_{name}"] = means.to_numpy()
         return areas, figures
 
     def _public(self) -> tuple[list[Any], dict[str, np.ndarray]]:
@@ -106,14 +107,14 @@ class AreaAverager(TableTransformer):
                 "averages must be a pandas DataFrame with each area once as its index."
             )
         columns = as_frame(self.averages, "table of averages").items()
-        figures = {f"{self.area}_{name}": np.append(to_floats(c), np.nan) for name, c in columns}
+        figures = {f"{self._area}_{name}": np.append(to_floats(c), np.nan) for name, c in columns}
         return self.averages.index.tolist(), figures
 
     def transform(self, X: Any) -> Any:
         """Return `X` with the averages where the area was."""
         table = self._fitted_columns(X)
-        rows, place = _positions(table[self.area], self._areas), self._features.index(self.area)
-        table = table.drop(columns=[self.area])
+        rows, place = _positions(table[self._area], self._areas), self._features.index(self._area)
+        table = table.drop(columns=[self._area])
         for offset, (name, values) in enumerate(self._figures.items()):
             table.insert(place + offset, name, values[rows])
         return Container.of(X).wrap(table)
@@ -121,7 +122,7 @@ class AreaAverager(TableTransformer):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns that `transform` gives."""
         names = list(super().get_feature_names_out(input_features))
-        place = self._features.index(self.area)
+        place = self._features.index(self._area)
         return np.array([*names[:place], *self._figures, *names[place + 1 :]], dtype=object)
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 from skpriv.anonymize.hierarchy import Hierarchy
 from skpriv.anonymize.levels import label_column
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.table.frames import Container, as_frame, find_columns
+from skpriv.table.frames import Container, as_frame
+from skpriv.table.names import by_column, find_columns
 from skpriv.table.values import kind_of, to_floats
 
 
@@ -55,10 +56,10 @@ class Bander(TableTransformer):
         elif self.columns is not None:
             raise ValueError("bands already names the columns, so leave columns out.")
         self._levels = {}
-        for name in find_columns(list(bands), table.columns, "column to band"):
+        for name, edges in by_column(bands, table.columns, "column to band").items():
             to_floats(table[name])
-            build = Hierarchy.cuts if isinstance(bands[name], Iterable) else Hierarchy.bands
-            self._levels[name] = build(bands[name]).levels[0]
+            build = Hierarchy.cuts if isinstance(edges, Iterable) else Hierarchy.bands
+            self._levels[name] = build(edges).levels[0]
         self.learns_from_data_ = False
         self._remember_columns(table)
         return self

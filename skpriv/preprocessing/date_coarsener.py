@@ -9,8 +9,9 @@ import numpy as np
 from skpriv._utils.validation import check_choice
 from skpriv.anonymize.levels import DATE_UNITS, Periods
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.table.frames import Container, as_frame, find_columns
-from skpriv.table.schema import Datetime
+from skpriv.table.frames import Container, as_frame
+from skpriv.table.names import find_columns
+from skpriv.table.specs import Datetime
 from skpriv.table.values import from_ticks, kind_of, to_microseconds
 
 

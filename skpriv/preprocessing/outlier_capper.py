@@ -10,9 +10,11 @@ import pandas as pd
 
 from skpriv._utils.validation import check_share
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.table.frames import Container, as_frame, find_columns
+from skpriv.table.frames import Container, as_frame
 from skpriv.table.inference import infer_spec, with_observed_precision
-from skpriv.table.schema import Numeric, Schema
+from skpriv.table.names import by_column, find_columns
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Numeric
 from skpriv.table.values import clip_column, kind_of, ticks_per_unit, to_floats
 
 
@@ -87,8 +89,7 @@ class OutlierCapper(TableTransformer):
         if isinstance(self.bounds, Schema):
             specs = {n: s for n, s in self.bounds.items() if isinstance(s, Numeric) and n in table}
         else:
-            names = find_columns(list(self.bounds), table.columns, "bounded column")
-            given = {name: self.bounds[name] for name in names}
+            given = by_column(self.bounds, table.columns, "bounded column")
             specs = {n: b if isinstance(b, Numeric) else Numeric(*b) for n, b in given.items()}
         return {name: (spec.lower, spec.upper) for name, spec in specs.items()}
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from skpriv._utils.validation import check_integer
 from skpriv.base.sanitizer import TableTransformer
-from skpriv.table.frames import Container, as_frame, find_columns
+from skpriv.table.frames import Container, as_frame
 from skpriv.table.inference import is_identifier
+from skpriv.table.names import find_columns
 from skpriv.table.values import distinct_values, kind_of, positions_in, sort_values
 
 

@@ -11,12 +11,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from skpriv._utils.files import sha256_of, write_text
 from skpriv.audit.result import SCOPES, AuditResult
 from skpriv.audit.screening import MIN_COUNT, about
-from skpriv.report.redaction import setting_rows, without_seeds, without_small_counts
+from skpriv.report.settings import setting_rows
 from skpriv.report.sweep_page import sweep_page
-from skpriv.report.wording import ATTACKS, NEXT_STEPS, in_plain_words
-from skpriv.storage.atomic import sha256_of, write_text
+from skpriv.report.wording import ATTACKS, NEXT_STEPS, title_of
 
 
 def write_report(
@@ -87,6 +87,7 @@ def _audit_page(result: AuditResult) -> dict[str, Any]:
     return {
         "title": f"Privacy audit of a {result.judged}",
         "result": result,
+        "grounds": result._grounds,
         "scope": SCOPES[result.judged],
         "next_step": NEXT_STEPS[result.verdict],
         "attacks": [check for check in result.checks if check.interval],
@@ -103,8 +104,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["screened"] = lambda text: without_small_counts(without_seeds(str(text)))
-    environment.filters["in_plain_words"] = in_plain_words
+    environment.filters["title_of"] = title_of
     environment.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
     environment.globals.update(
         version=version("skpriv"),

@@ -8,14 +8,18 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import stats
 
 from skpriv.audit.release.audit import audit_release
 from skpriv.audit.result import AuditResult
 from skpriv.audit.screening import about
 from skpriv.base.locate import find_sanitizers
 from skpriv.inspection.tradeoff import TradeoffDisplay, plot_tradeoff
-from skpriv.model_selection.selection import describe_candidates, mean_scores, metric_names
+from skpriv.model_selection.selection import (
+    describe_candidates,
+    mean_scores,
+    metric_names,
+    risk_over_folds,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,7 +52,9 @@ def sweep_page(search: Any) -> dict[str, Any]:
             "setting": setting,
             "is_raw": method == _RAW,
             "is_chosen": i == best,
-            "risks": [_risk(results, name, i, search.n_splits_, n_fitted) for name in risks],
+            "risks": [
+                risk_over_folds(results, name, i, search.n_splits_, n_fitted) for name in risks
+            ],
             "scores": [_finite(mean_scores(results, name)[i]) for name in scores],
         }
         for i, (method, setting) in enumerate(zip(names["method"], names["setting"], strict=True))
@@ -86,21 +92,6 @@ def _risk_name(name: str, judged: Mapping[str, str | None]) -> str:
 
 def _finite(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
-
-
-def _risk(
-    results: Mapping[str, Any], name: str, index: int, n_folds: int, n_fitted: float
-) -> tuple[float, float, float] | None:
-    """Return the mean risk and Student's 95% interval over the folds, or None if one failed."""
-    risks = 1 - np.array([results[f"split{i}_test_{name}"][index] for i in range(n_folds)])
-    if not np.isfinite(risks).all():
-        return None
-    half = stats.t.ppf(0.975, n_folds - 1) * stats.sem(risks) if n_folds > 1 else 1.0
-    mean = float(risks.mean())
-    # Folds can agree by luck, or because risks stop at 0. The noise of a difference between two
-    # shares, of the fitted and of the held-out rows, is there all the same.
-    half = max(half, 1.96 * np.sqrt(max(1 - mean**2, 0) / (4 * n_fitted)))
-    return mean, max(mean - half, 0.0), min(mean + half, 1.0)
 
 
 def _trial_release(search: Any) -> AuditResult | None:

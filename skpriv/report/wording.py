@@ -1,6 +1,6 @@
 """Attacks and verdicts in words for a reader who knows the data but not the field."""
 
-import re
+from skpriv.audit.checks import Check
 
 ATTACKS = {
     "MembershipInference": (
@@ -42,6 +42,6 @@ NEXT_STEPS = {
 }
 
 
-def in_plain_words(text: str) -> str:
-    """Call each attack in `text` by its plain name."""
-    return re.sub(rf"\b({'|'.join(ATTACKS)})\b", lambda match: ATTACKS[match[1]][0], text)
+def title_of(check: Check) -> str:
+    """Call a check by its plain name."""
+    return ATTACKS.get(check.kind, [check.kind])[0] + check.subject

@@ -16,7 +16,7 @@ from skpriv.synthesize.graphical.base import MarginalSynthesizer, count, expecte
 from skpriv.synthesize.graphical.estimation import GraphicalModel
 from skpriv.synthesize.graphical.junction_tree import ColumnSet
 from skpriv.synthesize.graphical.sampling import sample_evenly
-from skpriv.table.frames import find_columns
+from skpriv.table.names import find_columns
 
 MAX_CANDIDATES = 6000
 

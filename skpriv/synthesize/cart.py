@@ -15,8 +15,8 @@ from skpriv.synthesize.sequential.tree import grow_tree
 from skpriv.table.binning import Bins, Discretizer
 from skpriv.table.codec import ColumnCodec
 from skpriv.table.encoded import Codes, EncodedTable, Range
-from skpriv.table.frames import find_columns
-from skpriv.table.schema import Categorical
+from skpriv.table.names import find_columns
+from skpriv.table.specs import Categorical
 from skpriv.table.values import from_ticks
 
 

@@ -14,7 +14,7 @@ from skpriv.base.guarantee import Guarantee
 from skpriv.base.synthesizer import Synthesizer
 from skpriv.synthesize.synthcity_runtime import contained, plugin_class
 from skpriv.table.encoded import Attribute, Codes, EncodedTable
-from skpriv.table.frames import find_columns
+from skpriv.table.names import find_columns
 
 _MAX_DRAWS = 100
 
@@ -169,7 +169,8 @@ class SynthcitySynthesizer(Synthesizer):
         roles = dict(self.loader_params or {})
         for role, names in roles.items():
             if role.endswith(("_column", "_features")):
-                find_columns(names, frame.columns, role)
+                found = find_columns(names, frame.columns, role)
+                roles[role] = found[0] if role.endswith("_column") else found
         if cls.type() != "survival_analysis":
             return dataloader.GenericDataLoader(frame, **roles)
         if not {"target_column", "time_to_event_column"} <= roles.keys():

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from skpriv.table.codec import ColumnCodec
-from skpriv.table.schema import Categorical, Numeric, Ranged
+from skpriv.table.specs import Categorical, Numeric, Ranged
 from skpriv.table.values import from_ticks
 
 ANY = "*"

@@ -13,15 +13,8 @@ import pandas as pd
 from skpriv.exceptions import SchemaWarning
 from skpriv.table.encoded import UNSEEN, Attribute, Codes, EncodedTable, Range, code_dtype
 from skpriv.table.inference import complete_spec, infer_spec, with_observed_precision
-from skpriv.table.schema import (
-    Categorical,
-    Datetime,
-    Identifier,
-    Numeric,
-    Ranged,
-    Schema,
-    is_complete,
-)
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical, Datetime, Identifier, Numeric, Ranged, is_complete
 from skpriv.table.values import (
     distinct_values,
     from_ticks,

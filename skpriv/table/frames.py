@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+from skpriv.table.names import find_columns, match_names
 
 MAX_COLUMNS = 1_000
 
@@ -138,18 +139,21 @@ class Container:
         return np.array(data.to_numpy(), dtype=self.dtype)
 
 
-def find_columns(names: Any, available: Iterable[Hashable], role: str) -> list[Hashable]:
-    """Return `names` as a list, refusing any that is not `available` and naming the nearest."""
-    available = list(available)
-    is_single = isinstance(names, str) or not isinstance(names, Iterable)
-    wanted = list(dict.fromkeys([names] if is_single else names))
-    for name in wanted:
-        if name not in available:
-            folded = {str(column).casefold(): column for column in available}
-            close = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
-            hint = f"Did you mean {folded[close[0]]!r}?" if close else f"It has {available[:30]}."
-            raise ValueError(f"The {role} {name!r} is not a column of the table. {hint}")
-    return wanted
+def columns_in(table: Any, first: pd.DataFrame, what: str) -> dict[Hashable, Hashable]:
+    """Map the columns of `first` to those of `table`: by name, or by position if unnamed."""
+    names, is_unnamed = (
+        as_frame(table, what, allow_empty=True).columns,
+        Container.of(table).library == "numpy",
+    )
+    if is_unnamed or list(first.columns) == list(range(first.shape[1])):
+        if len(names) == first.shape[1] and set(names) != set(first.columns):
+            return dict(zip(first.columns, names, strict=True))
+        if is_unnamed and len(names) != first.shape[1]:
+            raise ValueError(
+                f"The {what} has {len(names)} unnamed columns, not {first.shape[1]}. "
+                "Pass DataFrames, so that columns can be matched by name."
+            )
+    return match_names(first.columns, names)
 
 
 def select_fitted_columns(X: Any, fitted: Iterable[Hashable], owner: str) -> pd.DataFrame:
@@ -157,8 +161,7 @@ def select_fitted_columns(X: Any, fitted: Iterable[Hashable], owner: str) -> pd.
     frame, names = as_frame(X), list(fitted)
     by_position = list(range(len(names)))
     unnamed = Container.of(X).library == "numpy" or names == by_position
-    if not unnamed:
-        find_columns(names, frame.columns, "fitted column")
+    given = list(frame.columns) if unnamed else find_columns(names, frame.columns, "fitted column")
     if frame.shape[1] != len(names):
         raise ValueError(
             f"X has {frame.shape[1]} features, but {owner} is expecting {len(names)} features "
@@ -166,4 +169,4 @@ def select_fitted_columns(X: Any, fitted: Iterable[Hashable], owner: str) -> pd.
         )
     if list(frame.columns) == names:
         return frame
-    return frame.set_axis(names, axis=1) if unnamed else frame[names]
+    return frame[given].set_axis(names, axis=1)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from skpriv.table.schema import (
+from skpriv.table.specs import (
     MICROSECONDS,
     Categorical,
     ColumnSpec,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import datetime
 import math
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
@@ -16,7 +17,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from skpriv.table.schema import MICROSECONDS, Datetime, Numeric, Ranged
+from skpriv.table.dates import clock_times
+from skpriv.table.specs import MICROSECONDS, Datetime, Duration, Numeric, Ranged
 
 Kind = Literal["number", "datetime", "duration", "category"]
 
@@ -27,6 +29,7 @@ _KIND_OF_DTYPE: dict[str, Kind] = {
     "M": "datetime",
     "m": "duration",
 }
+KIND_OF_SPEC: dict[type, Kind] = {Numeric: "number", Datetime: "datetime", Duration: "duration"}
 _KIND_OF_OBJECTS: dict[str, Kind] = {
     "integer": "number",
     "floating": "number",
@@ -77,7 +80,7 @@ def match_key(value: Any) -> Any:
         value = str(value)
     if not isinstance(value, str):
         return value if isinstance(value, Real) else match_key(str(value))
-    text = value.strip().removesuffix(" 00:00:00")
+    text = unicodedata.normalize("NFC", value.strip()).removesuffix(" 00:00:00")
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if "_" in text or text[:1].isalpha():  # Python reads 1_0 and "inf" as numbers
@@ -101,10 +104,9 @@ def positions_in(values: Sequence[Any], categories: Sequence[Any]) -> np.ndarray
 
 
 def _unreadable(column: pd.Series, parsed: pd.Series, expected: str) -> None:
-    count = int((parsed.isna().to_numpy() & column.notna().to_numpy()).sum())
-    if count:
+    if (parsed.isna().to_numpy() & column.notna().to_numpy()).any():
         raise ValueError(
-            f"Column {column.name!r} should hold {expected}, but {count} of its values are not. "
+            f"Column {column.name!r} should hold {expected}, but some of its values are not. "
             "Correct them, or declare the column Categorical."
         )
 
@@ -126,10 +128,8 @@ def to_microseconds(column: pd.Series, *, is_date: bool) -> np.ndarray:
     """Return dates, as clock time since 1970, or durations as ``timedelta64[us]``."""
     if column.dtype.kind not in "mM":
         if is_date:
-            # pandas 2 parses to nanoseconds, which reach back only to 1677.
             positions, values = distinct_values(column)
-            times = np.array([*map(_clock_time, values), None], dtype="datetime64[us]")
-            parsed = pd.Series(times[positions])
+            parsed = pd.Series(clock_times([*values, None])[positions])
         else:
             parsed = pd.to_timedelta(column.astype(object), errors="coerce")
         _unreadable(column, parsed, "dates such as 2024-01-31" if is_date else "durations")
@@ -140,14 +140,6 @@ def to_microseconds(column: pd.Series, *, is_date: bool) -> np.ndarray:
     if isinstance(column.dtype, pd.ArrowDtype):
         return np.asarray(column.array.__arrow_array__()).astype(unit).view("timedelta64[us]")
     return column.to_numpy().astype(unit).view("timedelta64[us]")
-
-
-def _clock_time(value: Any) -> datetime.datetime | None:
-    """Read a date without its offset, as a column may mix summer and winter time."""
-    try:
-        return datetime.datetime.fromisoformat(str(value).strip()).replace(tzinfo=None)
-    except ValueError:
-        return None
 
 
 def as_numbers(column: pd.Series, kind: Kind) -> np.ndarray:

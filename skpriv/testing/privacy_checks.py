@@ -13,7 +13,8 @@ from skpriv.base.anonymizer import Anonymizer
 from skpriv.base.private import PrivateSynthesizer
 from skpriv.base.synthesizer import Synthesizer
 from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning
-from skpriv.table.schema import Categorical, Schema
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical
 from skpriv.testing.support import SCHEMA, configured, expect, expect_warning, only_for, people
 
 

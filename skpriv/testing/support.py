@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skpriv.table.schema import Categorical, Numeric, Schema
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical, Numeric
 
 Check = Callable[[Any], None]
 

@@ -12,7 +12,7 @@ from skpriv import (
     SinglingOut,
     make_hospital_discharges,
 )
-from skpriv._stats.excess import Rate, auc_excess, excess
+from skpriv._stats.intervals import Rate, auc_excess, excess
 
 KNOWN = ["age", "sex", "region"]
 

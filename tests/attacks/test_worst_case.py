@@ -17,7 +17,7 @@ from skpriv import (
     make_hospital_discharges,
     release_attacks,
 )
-from skpriv._stats.excess import Estimate, Z, highest
+from skpriv._stats.intervals import Estimate, Z, highest
 
 KNOWN = ["age", "sex", "region"]
 MEMBERS, HOLDOUT, FRESH = (make_hospital_discharges(1500, random_state=i) for i in range(3))
@@ -47,7 +47,7 @@ def test_the_battery_tells_leaks_from_sound_releases(name):
     battery = WorstCase(release_attacks(KNOWN, "diagnosis"))
     result = battery.evaluate({**LEAKS, **SOUND}[name](), MEMBERS, HOLDOUT)
     assert result.interval[0] > 0.5 if name in LEAKS else result.risk < 0.1
-    assert len({each.attack for each in result.results}) == 8
+    assert len({each.attack for each in result.results}) == len(battery.attacks) == 9
 
 
 def test_sharing_the_work_changes_no_result():

@@ -7,6 +7,8 @@ import pytest
 from skpriv import make_hospital_discharges
 from skpriv.audit.holdout import check_drift, check_overlap
 from skpriv.compare.align import align
+from skpriv.compare.aligned import AlignedTables
+from skpriv.compare.holdout import overlap_in, overlap_of
 
 
 def columns_of(members, holdout):
@@ -14,8 +16,7 @@ def columns_of(members, holdout):
 
 
 def overlap(members, holdout):
-    rows = [np.concatenate(column.real) for column in columns_of(members, holdout)]
-    return check_overlap(rows, len(members), np.random.default_rng(0))
+    return check_overlap(overlap_in(AlignedTables(columns_of(members, holdout))))
 
 
 def drift(members, holdout):
@@ -38,7 +39,7 @@ def test_random_splits_are_seldom_doubted(table):
 
 def test_false_alarms_of_overlap_are_rare_among_many_duplicates():
     rng = np.random.default_rng(0)
-    checks = [check_overlap([rng.zipf(1.3, 600)], 500, rng) for _ in range(100)]
+    checks = [check_overlap(overlap_of([rng.zipf(1.3, 600)], 500)) for _ in range(100)]
     assert sum(check.verdict != "pass" for check in checks) <= 1
 
 

@@ -15,7 +15,8 @@ from skpriv import (
     sweep,
     tradeoff_table,
 )
-from skpriv.model_selection.methods import METHODS, parameter_grid
+from skpriv._registry import aliases
+from skpriv.model_selection.methods import parameter_grid
 
 QUASI = ["age", "sex"]
 
@@ -88,7 +89,7 @@ def test_an_epsilon_without_a_schema_is_nominal(table):
 
 
 def test_every_named_method_takes_its_settings():
-    for entry in parameter_grid(list(METHODS), {}):
+    for entry in parameter_grid(aliases(), {}):
         settings = {key.removeprefix("sanitizer__") for key in entry} - {"sanitizer"}
         assert settings <= set(entry["sanitizer"][0].get_params())
 
@@ -96,9 +97,9 @@ def test_every_named_method_takes_its_settings():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"target": "Mortality_risk"}, "Did you mean 'mortality_risk'"),
+        ({"target": "mortality"}, "Did you mean 'mortality_risk'"),
         ({"quasi_identifiers": ["agee"]}, "Did you mean 'age'"),
-        ({"methods": ["bayes"]}, "method must be one of"),
+        ({"methods": ["bayes"]}, "Did you mean 'baynet'"),
         ({"max_rows": 30}, "needs 60 rows"),
     ],
 )

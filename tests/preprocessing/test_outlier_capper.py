@@ -33,4 +33,4 @@ def test_public_bounds_learn_nothing(discharges):
 
 def test_a_mistyped_column_is_refused(discharges):
     with pytest.raises(ValueError, match="Did you mean 'age'"):
-        OutlierCapper(bounds={"Age": (0, 90)}).fit(discharges)
+        OutlierCapper(bounds={"agee": (0, 90)}).fit(discharges)

@@ -25,7 +25,6 @@ from skpriv import (
     write_report,
 )
 from skpriv.audit.checks import attempt
-from skpriv.report.redaction import without_small_counts
 
 
 @pytest.fixture
@@ -101,17 +100,12 @@ def test_errors_are_listed_without_what_they_quote(read, audit):
     assert "Zaphod" not in text
 
 
-@pytest.mark.parametrize(
-    ("text", "screened"),
-    [
-        ("but 3 of its values are not", "but fewer than 11 of its values are not"),
-        ("that of 0.3% of the members", "that of some of the members"),
-        ("needs at least 10 rows of holdout, not 4.", "needs at least 10 rows of holdout."),
-        ("11 rows; risk 0.1 of k = 5", "11 rows; risk 0.1 of k = 5"),
-    ],
-)
-def test_small_counts_in_messages(text, screened):
-    assert without_small_counts(text) == screened
+def test_no_message_gives_a_small_count(read, people):
+    text = read(audit_release(people[:200], people[200:400], people[400:404], random_state=0))
+    assert "needs at least 5 rows of holdout." in text
+    assert not re.search(
+        r"\b4\b(?!\.\d|%)", text.partition("What was not tested")[0].partition("How useful")[0]
+    )
 
 
 def test_a_nominal_epsilon_is_said_in_the_verdict(read, people):

@@ -14,8 +14,8 @@ import pandas as pd
 
 import skpriv
 from skpriv import Categorical, Datetime, Hierarchy, Identifier, Numeric, Schema
+from skpriv._registry import locations
 from skpriv.storage.saved.archive import FORMAT_VERSION
-from skpriv.storage.saved.classes import SANITIZERS
 
 FOLDER = Path(__file__).parent / f"format_{FORMAT_VERSION}"
 QUASI_IDENTIFIERS = ["age", "ward", "admitted"]
@@ -86,9 +86,9 @@ def classes_released(anonymizer):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replace", nargs="+", default=[], choices=SANITIZERS, metavar="CLASS")
+    parser.add_argument("--replace", nargs="+", default=[], choices=locations(), metavar="CLASS")
     replaced = parser.parse_args().replace
-    for name in SANITIZERS:
+    for name in locations():
         path = FOLDER / f"{name}.skpriv"
         if name in replaced or not path.exists():
             sanitizer = fitted(name)

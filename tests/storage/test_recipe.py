@@ -3,17 +3,11 @@ import json
 import pytest
 
 import skpriv
-from skpriv.model_selection.methods import METHODS as SWEPT
-from skpriv.storage.documents.recipe import METHODS, Recipe, method_named
+from skpriv._registry import METHODS
+from skpriv.storage.documents.recipe import Recipe
 
 
-def test_whatever_a_sweep_recommends_can_be_a_recipe():
-    assert {name: method_named(name) for name in SWEPT} == {
-        name: method.class_name for name, method in SWEPT.items()
-    }
-
-
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [method.name for method in METHODS if method.alias])
 def test_a_recipe_rebuilds_its_sanitizer_without_the_seed(tmp_path, method):
     schema = skpriv.hospital_discharges_schema()
     sanitizer = getattr(skpriv, method)(schema=schema, random_state=987654321)
@@ -63,7 +57,7 @@ def test_a_bad_edit_is_refused_with_its_cause(tmp_path, fields, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [('{"skpriv_recipe": 2}', "reads format 1"), ("[]", "not a recipe")]
+    ("text", "message"), [('{"skpriv_recipe": 2}', "reads format 1"), ("[]", "Not a skpriv recipe")]
 )
 def test_another_document_is_refused(tmp_path, text, message):
     (tmp_path / "r.json").write_text(text)

@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 import skpriv
 from skpriv import Anonymizer, Sanitizer, Synthesizer, column_similarities, load, save
-from skpriv.storage.saved.classes import SANITIZERS
+from skpriv._registry import locations
 from tests.storage.saved_fixtures import FOLDER, classes_released, fitted, simulated_table
 
 FILES = sorted(FOLDER.parent.glob("format_*/*.skpriv"))
@@ -36,12 +36,12 @@ def test_every_public_sanitizer_can_be_saved_and_has_a_file():
         for name, cls in public.items()
         if isinstance(cls, type) and issubclass(cls, Sanitizer) and not inspect.isabstract(cls)
     }
-    assert concrete - {"SynthcitySynthesizer"} == set(SANITIZERS), "see storage/saved/classes.py"
+    assert concrete - {"SynthcitySynthesizer"} == set(locations()), "see skpriv/_registry.py"
     saved = {path.stem for path in FOLDER.glob("*.skpriv")}
-    assert saved == set(SANITIZERS), "run python tests/storage/saved_fixtures.py"
+    assert saved == set(locations()), "run python tests/storage/saved_fixtures.py"
 
 
-@pytest.mark.parametrize("name", SANITIZERS)
+@pytest.mark.parametrize("name", locations())
 def test_a_loaded_sanitizer_gives_the_same_rows_and_holds_no_raw_one(name, tmp_path):
     sanitizer, table, path = fresh(name), simulated_table(), tmp_path / "saved"
     save(sanitizer, path, force=True)
@@ -85,7 +85,7 @@ def test_a_file_saved_earlier_still_works(path):
     assert not lacking, "Old files lack these attributes: give each a default on the class."
 
 
-@pytest.mark.parametrize("name", SANITIZERS)
+@pytest.mark.parametrize("name", locations())
 def test_so_does_one_that_was_left_to_guess(name, tmp_path):
     """No schema, hierarchy or target, and a sensitive column: other classes make up this state."""
     sanitizer, table = clone(fresh(name)), simulated_table().drop(columns="name")

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pytest
 
 from skpriv import Categorical, Datetime, Duration, Guarantee, Identifier, Numeric, Schema
-from skpriv.storage.saved.classes import RECORDS, SANITIZERS, class_named, name_of
+from skpriv._registry import locations
+from skpriv.storage.saved.classes import RECORDS, class_named, name_of
 from skpriv.storage.saved.dtypes import describe_zone
 from skpriv.storage.saved.state import from_document, to_document
 
@@ -99,6 +100,6 @@ def test_a_field_added_since_saving_gets_its_default():
     assert from_document({"record": ["Guarantee", ["k", 5]]}, []) == Guarantee(k=5)
 
 
-@pytest.mark.parametrize("allowed", [RECORDS, SANITIZERS], ids=["records", "sanitizers"])
+@pytest.mark.parametrize("allowed", [RECORDS, locations()], ids=["records", "sanitizers"])
 def test_each_listed_class_is_where_the_list_says(allowed):
     assert [name_of(class_named(name, allowed), allowed) for name in allowed] == list(allowed)

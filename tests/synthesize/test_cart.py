@@ -159,7 +159,7 @@ def test_values_stay_within_declared_bounds(bills):
         (CART(max_depth=0), 50, "max_depth"),
         (CART(min_gain=-1), 50, "min_gain"),
         (CART(n_bins=0), 50, "n_bins"),
-        (CART(order=["Age"]), 50, "Did you mean 'age'"),
+        (CART(order=["agee"]), 50, "Did you mean 'age'"),
         (CART(), 4, "needs 5 rows"),
     ],
 )

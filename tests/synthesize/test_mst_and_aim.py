@@ -166,7 +166,7 @@ def test_columns_too_large_to_cross_are_drawn_apart(method):
         (AIM(max_cells=0), 3, "max_cells"),
         (AIM(workload=0), 3, "workload"),
         (AIM(workload=["x0", "x1"]), 3, "each a list of columns"),
-        (AIM(workload=[["x0", "X1"]]), 3, "Did you mean 'x1'"),
+        (AIM(workload=[["x0", "xx1"]]), 3, "Did you mean 'x1'"),
         (AIM(workload=3), 40, f"more than {aim.MAX_CANDIDATES}"),
     ],
 )

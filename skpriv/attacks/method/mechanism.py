@@ -17,7 +17,8 @@ from skpriv.base.sanitizer import Sanitizer
 from skpriv.base.synthesizer import Synthesizer
 from skpriv.exceptions import EmptyReleaseError
 from skpriv.table.frames import Container, as_frame, with_target
-from skpriv.table.schema import ColumnSpec, Schema, as_schema
+from skpriv.table.schema import Schema, as_schema
+from skpriv.table.specs import ColumnSpec
 
 
 @dataclass(frozen=True)

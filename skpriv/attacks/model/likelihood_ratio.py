@@ -24,6 +24,7 @@ from skpriv.base.locate import Located
 from skpriv.base.scorer import Attack, Judged
 from skpriv.compose.sanitized import SanitizedClassifier, SanitizedRegressor
 from skpriv.table.frames import Container, as_frame, as_series, select_fitted_columns
+from skpriv.table.splitting import deal_into_sets
 
 _MIN_SHADOWS = 4
 
@@ -216,7 +217,7 @@ def _deal(n_shadows: int, n_rows: int, share: float, rng: np.random.Generator) -
     """
     fewest = max(2, n_shadows // 4)
     n_in = np.clip(round(share * n_shadows), fewest, n_shadows - fewest)
-    return rng.permuted(np.tile(np.arange(n_shadows)[:, None] < n_in, n_rows), axis=0)
+    return deal_into_sets(n_rows, n_shadows, int(n_in), rng)
 
 
 def _shadow_predictions(

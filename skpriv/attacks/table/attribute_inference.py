@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpriv._stats.excess import Rate, excess
+from skpriv._stats.intervals import Rate, excess
 from skpriv._utils.validation import check_choice, check_integer, check_share
 from skpriv.attacks.table.base import TableAttack, known_columns, names_of
 from skpriv.attacks.table.results import ColumnResult, ControlledResult
@@ -106,8 +106,8 @@ class AttributeInference(TableAttack[InferenceResult]):
             shares[table] = np.nanmean(right, axis=1)
             # Each secret counts alike in both groups, however often it was asked.
             residuals = np.nanmean(right[0] - shares[table][0], axis=1)
-            worth = tables.worth(table, len(people))
-            rates[table] = Rate.of(residuals, worth, value=shares[table][0].mean())
+            n_effective = tables.effective_size(table, len(people))
+            rates[table] = Rate.of(residuals, n_effective, value=shares[table][0].mean())
         per_secret = pd.DataFrame(
             np.column_stack([shares[MEMBERS][0], shares[HOLDOUT][0], shares[MEMBERS][1]]),
             pd.Index(secrets, tupleize_cols=False),

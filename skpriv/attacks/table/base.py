@@ -10,15 +10,21 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from skpriv._stats.excess import Estimate, Rate, excess, highest
+from skpriv._stats.intervals import Estimate, Rate, excess, highest
 from skpriv._utils.validation import generator_for
 from skpriv.base.locate import Located
 from skpriv.base.scorer import ReleaseAttack, RiskResult
-from skpriv.compare.aligned import AlignedColumn
+from skpriv.compare.align import align
+from skpriv.compare.aligned import AlignedColumn, AlignedTables
 from skpriv.compare.comparison import HOLDOUT, MEMBERS, Comparison
+from skpriv.table.frames import as_frame
 from skpriv.table.schema import Schema, as_schema
 
 Result = TypeVar("Result", bound=RiskResult)
+
+
+class Aside(str):
+    """A note that an audit leaves out, because its own checks report the same fact."""
 
 
 class TableAttack(ReleaseAttack, Generic[Result]):
@@ -59,6 +65,7 @@ class SharedTables:
 
     def __init__(self, release: Any, members: Any, holdout: Any) -> None:
         self._tables = release, members, holdout
+        self.members = as_frame(members, "member table")
         self._compared: list[tuple[Schema, Comparison]] = []
 
     @classmethod
@@ -66,13 +73,19 @@ class SharedTables:
         sanitizer = found.sanitizer
         return cls(sanitizer._released_rows(), sanitizer._seed_rows(), found.holdout(X, y))
 
-    def compared(self, schema: Any) -> Comparison:
-        schema = as_schema(schema)
+    def compared(self, schema: Any, aligned: AlignedTables | None = None) -> Comparison:
+        """Return the tables as `schema` reads them. Pass them `aligned` if that is already done."""
+        schema = as_schema(schema, self.members.columns)
         for known, tables in self._compared:
             if known == schema:
                 return tables
-        self._compared.append((schema, Comparison(*self._tables, schema, {})))
-        return self._compared[-1][1]
+        tables = Comparison(aligned or self._align(schema, {}), self.members.columns)
+        self._compared.append((schema, tables))
+        return tables
+
+    def _align(self, schema: Any, extra: dict[str, Any]) -> AlignedTables:
+        release, members, holdout = self._tables
+        return align(release, {"member table": members, "holdout": holdout, **extra}, schema)
 
     def run(self, attack: ReleaseAttack) -> Any:
         """Return what ``attack.evaluate`` gives on these tables."""
@@ -80,11 +93,11 @@ class SharedTables:
             return attack.evaluate(*self._tables)
         seed = int(generator_for(attack.random_state).integers(2**62))
         if extra := attack._extra_tables():
-            tables = Comparison(*self._tables, attack.schema, extra)
+            tables = Comparison(self._align(attack.schema, extra), self.members.columns)
         else:
             tables = self.compared(attack.schema)
         result = _with_copied_identifiers(attack._attack(tables, seed), tables)
-        return replace(result, notes=(*tables.notes, *result.notes))
+        return replace(result, notes=(*map(Aside, tables.notes), *result.notes))
 
 
 def known_columns(tables: Comparison, quasi_identifiers: Any) -> list[AlignedColumn]:
@@ -107,15 +120,16 @@ def _with_copied_identifiers(result: Result, tables: Comparison) -> Result:
         is_released = np.zeros(coded.size + len(coded.covers), dtype=bool)
         is_released[coded.release] = True
         members, holdout = (
-            Rate.of(is_released[coded.real[table]], tables.worth(table, tables.n_rows(table)))
+            Rate.of(
+                is_released[coded.real[table]], tables.effective_size(table, tables.n_rows(table))
+            )
             for table in (MEMBERS, HOLDOUT)
         )
         found = excess(members, holdout, relative=False)
         if found.interval[0] > 0:
             note = (
-                f"The identifier {column.name!r} is copied: the release shows that of "
-                f"{members.value:.1%} of the members, and of {holdout.value:.1%} of the holdout. "
-                "The risk is at least the difference."
+                f"The identifier {column.name!r} is copied: the release shows that of more members "
+                "than of the holdout. The risk is at least the difference."
             )
             risk, interval = highest([found, Estimate(result.risk, result.interval)])
             result = replace(result, risk=risk, interval=interval, notes=(*result.notes, note))

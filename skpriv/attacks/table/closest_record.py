@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skpriv._stats.excess import TAIL, Estimate
+from skpriv._stats.intervals import TAIL, Estimate
 from skpriv.attacks.table.base import TableAttack
 from skpriv.attacks.table.results import ColumnResult
 from skpriv.compare.comparison import HOLDOUT, MEMBERS, RELEASE, Comparison
@@ -114,7 +114,9 @@ class DistanceToClosestRecord(TableAttack[ClosestRecordResult]):
         thresholds, counts = np.unique(own, return_counts=True)
         control = np.searchsorted(np.sort(others), thresholds, "right") / len(others)
         gaps = np.cumsum(counts) / len(own) - control
-        spread = 1 / tables.worth(RELEASE, len(own)) + 1 / tables.worth(HOLDOUT, len(others))
+        spread = 1 / tables.effective_size(RELEASE, len(own)) + 1 / tables.effective_size(
+            HOLDOUT, len(others)
+        )
         risk, margin = gaps.max(), np.sqrt(-np.log(TAIL) * spread / 2)
         numbers = tables.row_numbers
         return ClosestRecordResult(

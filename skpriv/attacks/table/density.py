@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skpriv._stats.excess import Rate, excess
+from skpriv._stats.intervals import Rate, excess
 from skpriv.attacks.table.base import TableAttack
 from skpriv.attacks.table.results import ColumnResult
 from skpriv.compare.comparison import HOLDOUT, MEMBERS, RELEASE, Comparison, Search
@@ -118,8 +118,8 @@ class DensityDisclosure(TableAttack[DensityResult]):
             members = take(members, np.unique(tables.row_numbers[MEMBERS], return_index=True)[1])
             notes += ("Members repeat more than chance explains, so equal rows count as one.",)
         own, others = (_row_risks(search, members, radius) for search in (release, holdout))
-        exposed = _one_less_score(own, tables.worth(RELEASE, len(own)))
-        control = _one_less_score(others, tables.worth(HOLDOUT, len(others)))
+        exposed = _one_less_score(own, tables.effective_size(RELEASE, len(own)))
+        control = _one_less_score(others, tables.effective_size(HOLDOUT, len(others)))
         return DensityResult(
             attack=type(self).__name__,
             judged="table",
@@ -153,8 +153,8 @@ def _bars(risks: np.ndarray) -> np.ndarray:
     return np.minimum(risks * _N_BARS, _N_BARS - 1).astype(np.int64)
 
 
-def _one_less_score(risks: np.ndarray, worth: float) -> Rate:
+def _one_less_score(risks: np.ndarray, n_effective: float) -> Rate:
     bars = _bars(risks)
     factors = 1 - np.bincount(bars, risks, minlength=_N_BARS) / len(risks)
     other_factors = np.array([np.delete(factors, bar).prod() for bar in range(_N_BARS)])
-    return Rate.of(risks * other_factors[bars], worth, value=1 - factors.prod())
+    return Rate.of(risks * other_factors[bars], n_effective, value=1 - factors.prod())

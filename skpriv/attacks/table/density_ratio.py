@@ -15,6 +15,7 @@ from skpriv.compare.aligned import CodedColumn
 from skpriv.compare.comparison import EXTRA, HOLDOUT, MEMBERS, RELEASE, Comparison, query_limit
 from skpriv.compare.distance import k_nearest, log_kernel_sums
 from skpriv.compare.points import MAX_WEIGHT, Cells, take
+from skpriv.table.splitting import deal
 
 # Weights are whole numbers, this many to one unit of log density.
 _SCALE = 6.0
@@ -164,10 +165,8 @@ class _Kernel:
 
 def _halves(tables: Comparison, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Split the holdout into non-members and a reference, with nobody in both."""
-    people = np.arange(tables.n_rows(HOLDOUT))
-    if tables.repeats[HOLDOUT] > 1:
-        people = np.unique(tables.row_numbers[HOLDOUT], return_inverse=True)[1]
-    is_reference = (rng.permutation(people.max() + 1) % 2 == 1)[people]
+    people = tables.row_numbers[HOLDOUT] if tables.repeats[HOLDOUT] > 1 else None
+    is_reference = deal(tables.n_rows(HOLDOUT), 2, rng, people) == 1
     if min(is_reference.sum(), (~is_reference).sum()) < MIN_ROWS:
         raise ValueError(
             f"DensityRatioAttack splits the holdout in two, so it needs {2 * MIN_ROWS} rows of it. "
@@ -182,10 +181,10 @@ def _refuse_overlap(tables: Comparison) -> None:
     members, holdout = (np.isin(numbers[t], numbers[EXTRA]).mean() for t in (MEMBERS, HOLDOUT))
     noise = np.sqrt(
         max(members * (1 - members), holdout * (1 - holdout))
-        / min(tables.worth(t, tables.n_rows(t)) for t in (MEMBERS, HOLDOUT))
+        / min(tables.effective_size(t, tables.n_rows(t)) for t in (MEMBERS, HOLDOUT))
     )
     if abs(members - holdout) > 0.05 + 5 * noise:
         raise ValueError(
-            f"The reference holds {members:.0%} of the members and {holdout:.0%} of the holdout, "
+            "The reference holds unequal shares of the members and of the holdout, "
             "which would distort the risk. It must hold other people than both."
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skpriv._stats.excess import Rate, excess
+from skpriv._stats.intervals import Rate, excess
 from skpriv._utils.validation import check_choice, check_integer
 from skpriv.attacks.table.base import TableAttack, known_columns, names_of
 from skpriv.attacks.table.results import ControlledResult
@@ -83,7 +83,7 @@ class Linkability(TableAttack[ControlledResult]):
             people = tables.sample(table, seed, n_attacks)
             records = [points_of(columns, table, people) for columns in sources]
             linked = link(records, release, k)
-            rates.append(Rate.of(linked, tables.worth(table, len(people))))
+            rates.append(Rate.of(linked, tables.effective_size(table, len(people))))
         return ControlledResult(
             attack=type(self).__name__,
             judged="table",

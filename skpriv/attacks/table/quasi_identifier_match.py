@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skpriv._stats.excess import Rate, excess, highest
+from skpriv._stats.intervals import Rate, excess, highest
 from skpriv._utils.validation import check_share
-from skpriv.attacks.table.base import TableAttack, known_columns, names_of
+from skpriv.attacks.table.base import Aside, TableAttack, known_columns, names_of
 from skpriv.attacks.table.results import ControlledResult
 from skpriv.compare.aligned import AlignedColumn, CodedColumn
 from skpriv.compare.comparison import (
@@ -25,7 +25,8 @@ from skpriv.compare.comparison import (
 )
 from skpriv.compare.distance import count_within
 from skpriv.compare.points import points_of
-from skpriv.table.frames import as_frame, find_columns
+from skpriv.table.frames import as_frame
+from skpriv.table.names import find_columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -148,7 +149,10 @@ class QuasiIdentifierMatch(TableAttack[MatchResult]):
         risks = {table: (n > 0) / np.maximum(n, 1) for table, n in counts.items()}
 
         def rates(outcomes: dict[int, np.ndarray]) -> list[Rate]:
-            return [Rate.of(values, tables.worth(t, len(values))) for t, values in outcomes.items()]
+            return [
+                Rate.of(values, tables.effective_size(t, len(values)))
+                for t, values in outcomes.items()
+            ]
 
         attacks = {
             "people whose row is picked": rates(risks),
@@ -160,7 +164,7 @@ class QuasiIdentifierMatch(TableAttack[MatchResult]):
         notes = tables.sampling_notes(*((table, len(rows)) for table, rows in people.items()))
         if above:
             notes += (
-                f"Some members match so few released rows that their risk is above {threshold:g}.",
+                Aside(f"Some members match so few rows that their risk is above {threshold:g}."),
             )
         return MatchResult(
             attack=type(self).__name__,

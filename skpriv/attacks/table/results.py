@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from skpriv._stats.excess import Rate, auc_excess
+from skpriv._stats.intervals import Rate, auc_excess
 from skpriv._utils.plotting import axes_or_new, literal
 from skpriv.attacks.membership_result import MembershipResult
 from skpriv.base.scorer import RiskResult
@@ -51,8 +51,11 @@ class RankingResult(MembershipResult):
     def of(
         cls, members: np.ndarray, others: np.ndarray, tables: Comparison, seed: int, **fields: Any
     ) -> Self:
-        worth = tables.worth(MEMBERS, len(members)), tables.worth(HOLDOUT, len(others))
-        estimate = auc_excess(members, others, worth)._asdict()
+        n_effective = (
+            tables.effective_size(MEMBERS, len(members)),
+            tables.effective_size(HOLDOUT, len(others)),
+        )
+        estimate = auc_excess(members, others, n_effective)._asdict()
         return cls.from_scores(
             members, others, judged="table", random_state=seed, **estimate, **fields
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skpriv._stats.excess import Estimate, Rate, Z
+from skpriv._stats.intervals import Estimate, Rate, Z
 from skpriv._utils.validation import check_integer
 from skpriv.attacks.table.base import TableAttack, known_columns
 from skpriv.attacks.table.results import ControlledResult

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpriv._stats.intervals import difference_interval
+from skpriv._stats.intervals import Rate, difference_interval
 from skpriv._utils.refits import quiet_refits, run_refits
 from skpriv._utils.validation import (
     check_choice,
@@ -151,7 +151,7 @@ def audit_epsilon(
     if (counted[:n_fits] == counted[0]).all() and (counted[n_fits:] == counted[-1]).all():
         notes.append("Every fit gave the same release: there is no noise, or its seed is fixed.")
     tpr, fpr = hits / n_fits, false_hits / n_fits
-    low, high = np.clip(difference_interval(tpr, n_fits, fpr, n_fits), 0, 1)
+    low, high = np.clip(difference_interval(Rate.seen(tpr, n_fits), Rate.seen(fpr, n_fits)), 0, 1)
     return EpsilonAuditResult(
         attack="audit_epsilon",
         judged="method",

@@ -11,23 +11,27 @@ from sklearn.ensemble import RandomForestClassifier
 
 from skpriv._stats.intervals import rate_at_least, rate_at_most
 from skpriv._utils.reseeding import fresh_seed
-from skpriv.compare.reading import Column, Numbers, n_matches
+from skpriv.compare.aligned import AlignedColumn, NumberColumn
+from skpriv.compare.reading import n_matches
 
 _LARGEST = 1e30
 _N_TREES = 40
 
 
 def statistics(
-    columns: list[Column], names: Sequence[Hashable], changed: np.ndarray, ordinary: np.ndarray
+    columns: list[AlignedColumn],
+    names: Sequence[Hashable],
+    changed: np.ndarray,
+    ordinary: np.ndarray,
 ) -> dict[str, float]:
     """Measure what the `changed` row could have done to a release. The keys say it in words."""
-    n_rows = max(1, len(columns[0]))
-    measured: dict[str, float] = {"number of rows": len(columns[0])}
+    n_rows = max(1, len(columns[0].release))
+    measured: dict[str, float] = {"number of rows": len(columns[0].release)}
     leanings = []
     for column, name, new, old in zip(columns, names, changed, ordinary, strict=True):
         like_new, like_old = column.holds(new).sum() / n_rows, column.holds(old).sum() / n_rows
         found = {"share of the changed value": like_new, "share of an ordinary value": like_old}
-        if isinstance(column, Numbers):
+        if isinstance(column, NumberColumn):
             found |= _number_statistics(column, new, old)
             leanings.append(found["share near the changed value"])
         else:
@@ -47,17 +51,19 @@ def statistics(
     }
 
 
-def _number_statistics(column: Numbers, new: float, old: float) -> dict[str, float]:
+def _number_statistics(column: NumberColumn, new: float, old: float) -> dict[str, float]:
     is_present = ~np.isnan(column.low)
-    present = column[is_present] if is_present.any() else Numbers(*np.zeros((3, 1)))
-    values = present.values
+    low, values, high = (
+        part[is_present] if is_present.any() else np.zeros(1)
+        for part in (column.low, column.release, column.high)
+    )
     return {
         "share near the changed value": np.mean(np.abs(values - new) < np.abs(values - old)),
-        "share missing": column.or_missing.sum() / max(1, len(column)),
+        "share missing": column.or_missing.sum() / max(1, len(column.low)),
         "share of whole numbers": np.mean(values == np.rint(values)),
         "number of distinct values": len(np.unique(values)),
-        "minimum": present.low.min(),
-        "maximum": present.high.max(),
+        "minimum": low.min(),
+        "maximum": high.max(),
         "mean": values.mean(),
         "standard deviation": values.std(),
     }

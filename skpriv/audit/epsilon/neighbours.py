@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from skpriv.table.frames import as_frame
-from skpriv.table.schema import Categorical, ColumnSpec, Datetime, Identifier, Numeric, Schema
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical, ColumnSpec, Datetime, Identifier, Numeric
 
 DEFAULT_SCHEMA = Schema(
     {"flag": Categorical([0, 1]), "code": Categorical([0, 1, 2, 3]), "amount": Numeric(0, 100)}

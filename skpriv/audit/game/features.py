@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skpriv.compare.reading import Categories, Column, Numbers
+from skpriv.compare.aligned import AlignedColumn, NumberColumn
 
 FEATURE_SETS = ("summary", "histogram", "correlation", "match")
 MAX_CORRELATED_COLUMNS = 200
@@ -31,7 +31,9 @@ class Features:
     units: tuple[tuple[float, float], ...]
 
     @classmethod
-    def fit(cls, names: Sequence[str], population: list[Column], targets: np.ndarray) -> Features:
+    def fit(
+        cls, names: Sequence[str], population: list[AlignedColumn], targets: np.ndarray
+    ) -> Features:
         if "correlation" in names and len(population) > MAX_CORRELATED_COLUMNS:
             raise ValueError(
                 f"The table has {len(population)} columns; the limit for features='correlation' "
@@ -40,7 +42,7 @@ class Features:
         n_levels = int(np.clip(MAX_CORRELATED_COLUMNS // len(population), 1, _MAX_LEVELS))
         layout, units = [], []
         for column, own in zip(population, targets.T, strict=True):
-            if isinstance(column, Numbers):
+            if isinstance(column, NumberColumn):
                 finite = column.low[np.isfinite(column.low)]
                 edges = np.histogram_bin_edges(finite, _N_BINS)
                 layout.append(np.r_[edges[:-1], np.nextafter(edges[-1], np.inf)])
@@ -53,7 +55,7 @@ class Features:
         return cls(tuple(names), tuple(layout), tuple(units))
 
     def measure(
-        self, columns: list[Column], lengths: Sequence[int], targets: np.ndarray
+        self, columns: list[AlignedColumn], lengths: Sequence[int], targets: np.ndarray
     ) -> list[dict[str, np.ndarray]]:
         """Return each target's matrices. `columns` holds releases of `lengths`, end to end."""
         ends = np.cumsum(lengths)
@@ -68,34 +70,38 @@ class Features:
             return [shared] * len(targets)
         return [{**shared, "match": _finite(_match(columns, spans, row))} for row in targets]
 
-    def _scaled(self, column: Numbers, position: int) -> np.ndarray:
+    def _scaled(self, column: NumberColumn, position: int) -> np.ndarray:
         origin, unit = self.units[position]
-        return np.clip((column.values - origin) / unit, -1e12, 1e12)
+        return np.clip((column.release - origin) / unit, -1e12, 1e12)
 
-    def _summary(self, columns: list[Column], spans: list[slice]) -> np.ndarray:
+    def _summary(self, columns: list[AlignedColumn], spans: list[slice]) -> np.ndarray:
         parts = []
         for position, column in enumerate(columns):
-            if isinstance(column, Numbers):
+            if isinstance(column, NumberColumn):
                 values = self._scaled(column, position)
                 parts.append(np.array([_moments(values[span]) for span in spans]))
             else:
-                counts = np.array([column[span].counts() for span in spans])
+                counts = np.array([column.counts(span) for span in spans])
                 rarest = np.where(counts > 0, counts, np.inf).argmin(axis=1)
                 parts.append(np.column_stack([(counts > 0).sum(axis=1), counts.argmax(1), rarest]))
         return np.hstack(parts)
 
-    def _histogram(self, columns: list[Column], spans: list[slice]) -> np.ndarray:
+    def _histogram(self, columns: list[AlignedColumn], spans: list[slice]) -> np.ndarray:
         parts = []
         for column, cuts in zip(columns, self.layout, strict=True):
-            binned = _binned(column, cuts) if isinstance(column, Numbers) else column
-            parts.append(np.array([binned[span].counts() for span in spans]))
+            binned = (
+                replace(column, real=()).cut_at(cuts)
+                if isinstance(column, NumberColumn)
+                else column
+            )
+            parts.append(np.array([binned.counts(span) for span in spans]))
         return np.hstack(parts)
 
-    def _correlation(self, columns: list[Column], spans: list[slice]) -> np.ndarray:
+    def _correlation(self, columns: list[AlignedColumn], spans: list[slice]) -> np.ndarray:
         parts = [
             np.nan_to_num(self._scaled(column, position))[None].astype(np.float32)
-            if isinstance(column, Numbers)
-            else column.weights.T[levels].astype(np.float32).take(column.values, axis=1)
+            if isinstance(column, NumberColumn)
+            else column.shares_of(levels).astype(np.float32).take(column.release, axis=1)
             for position, (column, levels) in enumerate(zip(columns, self.layout, strict=True))
         ]
         variables = np.vstack(parts)
@@ -124,22 +130,7 @@ def _moments(values: np.ndarray) -> tuple[float, float, float]:
     return mean, (present[n // 2] + present[(n - 1) // 2]) / 2, centred @ centred / n
 
 
-def _binned(column: Numbers, cuts: np.ndarray) -> Categories:
-    """Code by bin, with missing last. A band holds every bin that it overlaps."""
-    size = len(cuts) + 2
-    first = np.where(np.isnan(column.low), size - 1, np.searchsorted(cuts, column.low, "right"))
-    covers = np.eye(size, dtype=bool)
-    wide = np.flatnonzero(column.low < column.high)
-    if len(wide):
-        last = np.searchsorted(cuts, column.high[wide], "right")
-        bands, positions = np.unique(first[wide] * size + last, return_inverse=True)
-        low, high = np.divmod(bands[:, None], size)
-        covers = np.vstack([covers, (np.arange(size) >= low) & (np.arange(size) <= high)])
-        first[wide] = size + positions
-    return Categories(first, covers)
-
-
-def _match(columns: list[Column], spans: list[slice], target: np.ndarray) -> np.ndarray:
+def _match(columns: list[AlignedColumn], spans: list[slice], target: np.ndarray) -> np.ndarray:
     """Look the target up: how near the nearest rows are, and which of its values occur at all."""
     holds = np.array([column.holds(value) for column, value in zip(columns, target, strict=True)])
     n_wrong = len(columns) - holds.sum(axis=0, dtype=np.int16)

@@ -26,8 +26,10 @@ from skpriv.audit.game.targets import (
 from skpriv.audit.game.worlds import NONMEMBERS, Job, Population, Worlds
 from skpriv.base.locate import Located
 from skpriv.base.scorer import Attack, Judged
-from skpriv.compare.reading import Numbers, Reader
-from skpriv.table.frames import Container, as_frame, find_columns
+from skpriv.compare.aligned import NumberColumn
+from skpriv.compare.reading import Reader
+from skpriv.table.frames import Container, as_frame
+from skpriv.table.names import find_columns
 
 _SEED_SIZE = 1_000
 _REFERENCE_SIZE = 10_000
@@ -273,7 +275,7 @@ class _Game:
         if len(found) != 1 or len(names) == 1:
             raise ValueError(f"The game needs one {role}, and other columns to guess it from.")
         secret = names.index(found[0])
-        column = self.reader.columns[found[0]].read(self.people.table, found[0])
-        spread = np.nanstd(column.values) if isinstance(column, Numbers) else 0.0
+        column = self.reader.read(self.people.table)[secret]
+        spread = np.nanstd(column.release) if isinstance(column, NumberColumn) else 0.0
         tolerance = _TOLERANCE_IN_DEVIATIONS * float(spread)
         return Guesser(self.mechanism, self.reader, rows, secret, tolerance, is_attacker)

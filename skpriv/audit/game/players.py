@@ -11,7 +11,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from skpriv._utils.reseeding import fresh_seed
 from skpriv.attacks.method.mechanism import Mechanism
 from skpriv.audit.game.features import Features
-from skpriv.compare.reading import Column, Numbers, Reader, n_matches
+from skpriv.compare.aligned import AlignedColumn, NumberColumn
+from skpriv.compare.reading import Reader, n_matches
 
 _N_ATTACK_TREES = 50
 _N_GUESSING_TREES = 20
@@ -80,32 +81,36 @@ class Guesser:
         return [np.array([self._predict(t, self.rows, rng) for t in tables])] * len(wanted)
 
     def _attack(
-        self, columns: list[Column], rows: np.ndarray, rng: np.random.Generator
+        self, columns: list[AlignedColumn], rows: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         chances = np.array([self._link(columns, row, rng) for row in rows])
         if (unlinked := np.isnan(chances)).any():
             chances[unlinked] = self._predict(columns, rows[unlinked], rng)
         return chances
 
-    def _link(self, columns: list[Column], row: np.ndarray, rng: np.random.Generator) -> float:
+    def _link(
+        self, columns: list[AlignedColumn], row: np.ndarray, rng: np.random.Generator
+    ) -> float:
         """Guess from the rows that could be the target's. Return NaN if none stands out."""
         known = columns[: self.secret] + columns[self.secret + 1 :]
         matches = n_matches(known, np.delete(row, self.secret))
         second, best = np.sort(np.r_[0, 0, matches])[-2:]
         if best < len(known) and best - second < _DECISIVE_LEAD:
             return np.nan
-        guesses = columns[self.secret][matches == best].drawn(rng)
+        guesses = columns[self.secret].with_released(matches == best).drawn(rng).release
         return float(self._is_right(guesses, row[self.secret]).mean())
 
     def _predict(
-        self, columns: list[Column], rows: np.ndarray, rng: np.random.Generator
+        self, columns: list[AlignedColumn], rows: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """Return the share of a forest's trees that are right about each of `rows`."""
-        released = np.column_stack([column.drawn(rng) for column in columns]).astype(np.float64)
+        released = np.column_stack([column.drawn(rng).release for column in columns]).astype(
+            np.float64
+        )
         released = released[np.isfinite(released[:, self.secret])]
         if not len(released):
             return np.zeros(len(rows))
-        is_number = isinstance(columns[self.secret], Numbers)
+        is_number = isinstance(columns[self.secret], NumberColumn)
         kind = RandomForestRegressor if is_number else RandomForestClassifier
         forest = kind(_N_GUESSING_TREES, max_features="sqrt", random_state=fresh_seed(rng))
         forest.fit(np.delete(released, self.secret, axis=1), released[:, self.secret])

@@ -13,7 +13,8 @@ from skpriv._utils.validation import check_integer
 from skpriv.exceptions import PrivacyLeakWarning
 from skpriv.table.frames import Container, as_frame, select_fitted_columns
 from skpriv.table.inference import infer_spec
-from skpriv.table.schema import Categorical, Identifier, Schema, as_schema, is_complete
+from skpriv.table.schema import Schema, as_schema
+from skpriv.table.specs import Categorical, Identifier, is_complete
 from skpriv.table.values import as_numbers, distinct_values, kind_of
 
 _N_BINS = 20

@@ -14,13 +14,14 @@ from skpriv._utils.validation import check_share, generator_for
 from skpriv.attacks.membership_result import MembershipResult
 from skpriv.attacks.model.membership import MembershipInference
 from skpriv.attacks.model.predictions import Predictions, given_predictions
-from skpriv.audit.checks import Check, attempt, in_doubt, judge
+from skpriv.audit.checks import Check, attempt, judge
 from skpriv.audit.holdout import DRIFT, OVERLAP, check_drift, check_overlap
 from skpriv.audit.result import AuditResult, Score
 from skpriv.audit.screening import MIN_COUNT
 from skpriv.compare.align import align
+from skpriv.compare.holdout import overlap_of
 from skpriv.table.frames import as_series
-from skpriv.table.schema import Categorical, Numeric
+from skpriv.table.specs import Categorical, Numeric
 
 _NAME = "MembershipInference"
 _MOST_CLASSES_NOTED = 5
@@ -79,7 +80,7 @@ def audit_predictions(
     checks: list[Check] = []
     rows = [predictions.truth, *predictions.outputs.reshape(n_members + n_others, -1).T]
     fairness = [
-        attempt(OVERLAP, partial(check_overlap, rows, n_members, rng), checks),
+        attempt(OVERLAP, lambda: check_overlap(overlap_of(rows, n_members)), checks),
         attempt(DRIFT, partial(_check_labels, predictions, n_members, rng), checks),
     ]
     checks += filter(None, fairness)
@@ -87,13 +88,13 @@ def audit_predictions(
     job = partial(attack.evaluate_predictions, *given[0], *given[1], classes=classes)
     result = attempt(_NAME, job, checks)
     if result is not None:
+        is_fair = all(check and check.verdict == "pass" for check in fairness)
         found = replace(
-            judge(_NAME, _no_worse_than_guessing(result), max_risk, n_members, n_others),
+            judge(_NAME, result, max_risk, (n_members, n_others), is_fair=is_fair),
             comparison=("Rows that the attacker calls members", result.tpr, result.fpr),
             notes=(*result.notes, *_exposed_classes(result, max_risk)),
         )
-        is_fair = all(check and check.verdict == "pass" for check in fairness)
-        checks += [found] if is_fair else in_doubt([found])
+        checks.append(found)
     return AuditResult(
         judged="model",
         max_risk=max_risk,
@@ -103,13 +104,6 @@ def audit_predictions(
         utility=_scores(predictions, n_members),
         not_tested=_NEVER_TESTED,
     )
-
-
-def _no_worse_than_guessing(result: MembershipResult) -> MembershipResult:
-    """Centre the interval on 0 if the attacker did worse, so that its bad luck earns no pass."""
-    if result.advantage >= 0:
-        return result
-    return replace(result, interval=(0.0, min(result.advantage_interval[1] - result.advantage, 1)))
 
 
 def _check_labels(predictions: Predictions, n_members: int, rng: np.random.Generator) -> Check:

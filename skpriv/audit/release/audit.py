@@ -8,20 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from skpriv._utils.validation import check_share, generator_for
+from skpriv._utils.reseeding import fresh_seed
+from skpriv._utils.validation import check_share, seed_of
 from skpriv.audit.checks import Check, attempt
 from skpriv.audit.release.columns import check_identifiers, check_k
 from skpriv.audit.release.grouping import distribution_of
 from skpriv.audit.release.risks import has_exact_copies, run_attacks
+from skpriv.audit.release.suppression import group_kept, suppression_of
 from skpriv.audit.release.tables import AuditTables, read_tables, sha256_of
-from skpriv.audit.release.tracing import group_kept, kept_shares, suppression_of, unchanged_columns
 from skpriv.audit.release.utility import likeness_scores, model_score
 from skpriv.audit.result import AuditResult, Score
 from skpriv.audit.screening import Distribution, Suppression
 from skpriv.base.guarantee import Guarantee
 from skpriv.base.scorer import RiskResult
 from skpriv.compare.aligned import AlignedTables
+from skpriv.compare.tracing import kept_shares, unchanged_columns
 from skpriv.table.classes import class_numbers
+from skpriv.table.roles import Roles
 
 _NEVER_TESTED = (
     "Attackers who know more than these did, or who link the release with other releases.",
@@ -84,23 +87,16 @@ def audit_release(
     >>> audit_release(members, members, holdout, random_state=0).verdict
     'leak'
     """
-    max_risk, rng = check_share("max_risk", max_risk), generator_for(random_state)
+    max_risk, seed = check_share("max_risk", max_risk), seed_of(random_state)
+    roles = Roles(target=target, quasi_identifiers=quasi_identifiers, sensitive=sensitive)
     if guarantee is not None:
         if not isinstance(guarantee, Guarantee):
             raise TypeError("guarantee must be a Guarantee, such as a sanitizer's guarantee_.")
-        if quasi_identifiers is None:
-            quasi_identifiers = guarantee.quasi_identifiers
-        sensitive = guarantee.sensitive if sensitive is None else sensitive
-    tables = read_tables(
-        release,
-        {"members": members, "holdout": holdout},
-        target=target,
-        quasi_identifiers=quasi_identifiers,
-        sensitive=sensitive,
-        schema=schema,
-        hierarchies=hierarchies,
-    )
-    return _Audit(tables, guarantee, max_risk, rng).run()
+        roles = roles.or_else(guarantee._roles)
+    real = {"members": members, "holdout": holdout}
+    return _Audit(
+        read_tables(release, real, roles, schema, hierarchies), guarantee, max_risk, seed
+    ).run()
 
 
 class _Audit:
@@ -111,9 +107,11 @@ class _Audit:
         tables: AuditTables,
         guarantee: Guarantee | None,
         max_risk: float,
-        rng: np.random.Generator,
+        seed: int | None,
     ) -> None:
-        self.tables, self.guarantee, self.max_risk, self.rng = tables, guarantee, max_risk, rng
+        self.tables, self.guarantee, self.max_risk = tables, guarantee, max_risk
+        self.rng = np.random.default_rng(seed)
+        self.seed = fresh_seed(self.rng) if seed is None else seed
         self.aligned = tables.aligned or AlignedTables(())
         self.columns = self.aligned.without_identifiers().columns
         self.checks: list[Check] = []
@@ -124,7 +122,7 @@ class _Audit:
         tables, checks = self.tables, self.checks
         copied = attempt("Identifiers", self._identifiers, checks) or []
         k = attempt("Smallest class", self._smallest_class, checks)
-        attacks = self._attack(copied)
+        attacks = self._attack()
         unchanged = attempt("Unchanged columns", self._unchanged, checks) or []
         suppression = attempt("Suppression", partial(self._suppression, unchanged), checks)
         distributions = attempt("Distributions", self._distributions, checks)
@@ -151,9 +149,9 @@ class _Audit:
             not_tested=(*self.not_tested, *_NEVER_TESTED),
             release_sha256=sha256_of(tables.release),
             settings={
-                "target": None if tables.target is None else str(tables.target),
-                "quasi_identifiers": [str(name) for name in tables.quasi_identifiers],
-                "sensitive": [str(name) for name in tables.sensitive],
+                "target": None if tables.roles.target is None else str(tables.roles.target),
+                "quasi_identifiers": [str(name) for name in tables.roles.quasi_identifiers],
+                "sensitive": [str(name) for name in tables.roles.sensitive],
             },
         )
 
@@ -169,20 +167,22 @@ class _Audit:
         if claim is not None and (claim.epsilon, claim.l, claim.t) != (None, None, None):
             what = "epsilon" if claim.epsilon is not None else "l or t"
             self.not_tested.append(f"The guarantee's {what}: it is shown as it was given.")
-        names = [tables.in_release[n] for n in tables.quasi_identifiers if n in tables.in_release]
+        names = [
+            tables.in_release[n] for n in tables.roles.quasi_identifiers if n in tables.in_release
+        ]
         if not names:
             self.not_tested.append("Class sizes (k): no quasi-identifiers were named.")
             return None
         return int(np.bincount(class_numbers(tables.release, names)).min())
 
-    def _attack(self, copied: list[Hashable]) -> dict[str, RiskResult]:
+    def _attack(self) -> dict[str, RiskResult]:
         if lacking := [what for what in ("members", "holdout") if what not in self.tables.real]:
             needed = " and the ".join(lacking)
             reason = f"privacy not tested, as they need the {needed}."
             self.checks.append(Check("Attacks", "not tested", reason))
             self.not_tested.insert(0, f"Privacy: the attacks need the {needed}.")
             return {}
-        results, checks, not_tested = run_attacks(self.tables, copied, self.max_risk, self.rng)
+        results, checks, not_tested = run_attacks(self.tables, self.max_risk, self.seed)
         self.checks += checks
         self.not_tested += not_tested
         return results
@@ -212,8 +212,8 @@ class _Audit:
         if kept is None:
             self.not_tested.append("Who was removed: released rows cannot be traced to members.")
             return []
-        named = [*tables.quasi_identifiers, *tables.sensitive, tables.target]
-        shown = [c for c in self.columns if not tables.quasi_identifiers or c.name in named]
+        named = [*tables.roles.quasi_identifiers, *tables.roles.sensitive, tables.roles.target]
+        shown = [c for c in self.columns if not tables.roles.quasi_identifiers or c.name in named]
         found = (suppression_of(column.name, tables.groups(column), kept) for column in shown)
         return [column for column in found if column]
 
@@ -230,9 +230,9 @@ class _Audit:
         real = list(tables.real.values())
         job = partial(likeness_scores, tables.release, real, tables.schema, len(self.columns), rng)
         scores = attempt("Similarity", job, self.checks) or []
-        if tables.target is None:
+        if tables.roles.target is None:
             self.not_tested.append("A model trained on the release: no target was named.")
             return scores
-        train = partial(model_score, self.aligned, tables.target, list(tables.real), rng)
+        train = partial(model_score, self.aligned, tables.roles.target, list(tables.real), rng)
         score = attempt("Model trained on the release", train, self.checks)
         return [score, *scores] if score else scores

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from skpriv.audit.checks import Check
-from skpriv.audit.release.identifiers import is_copied
 from skpriv.audit.release.tables import AuditTables
 from skpriv.audit.screening import MIN_COUNT
 from skpriv.base.guarantee import Guarantee
 from skpriv.compare.align import align
 from skpriv.compare.aligned import AlignedColumn, CodedColumn
+from skpriv.compare.identifiers import is_copied
 from skpriv.table.classes import class_numbers
-from skpriv.table.frames import find_columns
 from skpriv.table.inference import is_identifier
-from skpriv.table.schema import Identifier, Schema
+from skpriv.table.names import find_columns
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Identifier
 
 _MOST_RELABELLED = 0.1
 _HINT = "If one is no identifier, declare its kind in the schema."
@@ -36,7 +37,7 @@ def check_identifiers(tables: AuditTables) -> tuple[Check | None, list[Hashable]
         for column in tables.aligned.columns
         if isinstance(column, CodedColumn)
         and column.is_identifier
-        and is_copied(column, tables.aligned, release[tables.in_release[column.name]])
+        and is_copied(column, tables.aligned)
     ]
     # An identifier may hide under another name, or be one that the holdout lacks.
     skipped = [n for n in members.columns if n not in tables.aligned.names]
@@ -69,14 +70,14 @@ def _holds(tables: AuditTables, theirs: Hashable, ours: Hashable) -> bool:
     assert tables.aligned is not None
     is_named_alike = tables.in_release.get(ours) == theirs
     return (is_named_alike or is_identifier(released.rename(ours))) and is_copied(
-        column, tables.aligned, released
+        column, tables.aligned
     )
 
 
 def check_k(tables: AuditTables, claim: Guarantee) -> Check:
     """Recount the smallest class, on the columns that the guarantee speaks of."""
     release, name = tables.release, "Claimed k"
-    given = claim.quasi_identifiers or tables.quasi_identifiers or release.columns
+    given = claim.quasi_identifiers or tables.roles.quasi_identifiers or release.columns
     names = find_columns([tables.in_release.get(n, n) for n in given], release, "quasi-identifier")
     k = int(np.bincount(class_numbers(release, names)).min())
     if k < (claim.k or 0):

@@ -11,7 +11,7 @@ from skpriv.audit.screening import MIN_COUNT, MISSING, OTHERS, Distribution, sha
 from skpriv.compare.aligned import AlignedColumn, CodedColumn, NumberColumn
 from skpriv.table.binning import round_edges
 from skpriv.table.encoded import Range
-from skpriv.table.schema import MICROSECONDS
+from skpriv.table.specs import MICROSECONDS
 from skpriv.table.values import Kind
 
 MOST_GROUPS = 12
@@ -41,12 +41,12 @@ class Groups:
         return Groups(labels, positions[self.real], positions[self.release], self.is_ordered)
 
 
-def groups_of(column: AlignedColumn, values: pd.Series, kind: Kind) -> Groups:
+def groups_of(column: AlignedColumn, values: pd.Series) -> Groups:
     """Group the first real table, whose `values` these are, and the release alike."""
     column = column.drawn(np.random.default_rng(0))
     if isinstance(column, CodedColumn):
         return _by_category(column, values)
-    return _by_band(column, kind)
+    return _by_band(column)
 
 
 def distribution_of(name: object, groups: Groups) -> Distribution | None:
@@ -77,8 +77,8 @@ def _by_category(column: CodedColumn, values: pd.Series) -> Groups:
     return Groups([*labels, OTHERS], positions[codes], positions[column.release], False)
 
 
-def _by_band(column: NumberColumn, kind: Kind) -> Groups:
-    real = column.real[0]
+def _by_band(column: NumberColumn) -> Groups:
+    real, kind = column.real[0], column.kind
     present = np.sort(real[~np.isnan(real)])
     cuts, texts = _round_cuts(present[np.isfinite(present)], column.step, kind)
     # A cut stays only if it leaves enough rows below it, since the last cut, and above it.

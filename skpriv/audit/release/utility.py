@@ -16,6 +16,7 @@ from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn
 from skpriv.metrics.joint import association_similarity, marginal_similarity
 from skpriv.metrics.similarity import statistical_similarity
 from skpriv.preprocessing.table_encoder import TableEncoder
+from skpriv.table.splitting import subsample
 
 MOST_TRAINING_ROWS = 10_000
 MOST_COMPARED_ROWS = 100_000
@@ -39,7 +40,7 @@ def likeness_scores(
     """Compare the release with the first real table, beside what the second one scores."""
     tables = [release, *real]
     is_cut = max(map(len, tables)) > MOST_COMPARED_ROWS
-    release, first, *others = (t.take(_some(len(t), MOST_COMPARED_ROWS, rng)) for t in tables)
+    release, first, *others = (t.take(subsample(len(t), MOST_COMPARED_ROWS, rng)) for t in tables)
     return [
         Score(
             name,
@@ -107,13 +108,9 @@ def _examples(
     if len(known) < 2:
         where = "release" if table is None else "real rows"
         raise ValueError(f"The target {label.name!r} has too few values in the {where}.")
-    rows = known[_some(len(known), limit, rng)]
+    rows = known[subsample(len(known), limit, rng)]
     columns = {
         i: values(column)[rows].astype(str if isinstance(column, CodedColumn) else float)
         for i, column in enumerate(features)
     }
     return pd.DataFrame(columns), y[rows]
-
-
-def _some(n_rows: int, limit: int, rng: np.random.Generator) -> np.ndarray:
-    return np.arange(n_rows) if n_rows <= limit else rng.choice(n_rows, limit, replace=False)

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import Any, Self
 
 import skpriv
-from skpriv.storage.atomic import Location, write_text
-from skpriv.storage.documents.json_files import blaming, document_text, read_document, schema_from
-from skpriv.storage.tables.files import spelled_as_in
+from skpriv._registry import method_named
+from skpriv._utils.files import Location, write_text
+from skpriv._utils.json_files import blaming, read_document
+from skpriv.storage.documents.embedded_schema import document_text, schema_from
+from skpriv.table.names import by_column, did_you_mean
+from skpriv.table.roles import Roles
 from skpriv.table.schema import Schema
 
 FORMAT_VERSION = 1
-METHODS = (
-    *("NHSSanitizer", "Mondrian", "Datafly", "Incognito", "LocalSuppressor"),
-    *("IndHist", "BayNet", "CART", "PrivBayes", "MST", "AIM"),
-    *("TabDDPM", "CTGAN", "TVAE", "PATEGAN", "DPGAN"),
-)
 
 _OWN_FIELDS = ("schema", "quasi_identifiers", "sensitive", "hierarchies")
 _NOT_SETTINGS = (*_OWN_FIELDS, "random_state", "transform_mode", "verbose")
@@ -36,25 +31,12 @@ _FIELD_TYPES = {
 }
 
 
-def method_named(name: str) -> str:
-    """Return the class that `name` means, such as NHSSanitizer for "nhs"."""
-
-    def short(text: str) -> str:
-        return "".join(filter(str.isalnum, text.lower())).removesuffix("sanitizer")
-
-    known = {short(method): method for method in METHODS}
-    if short(name) not in known:
-        raise ValueError(f"There is no method {name!r} to publish with. {_hint(name, known)}")
-    return known[short(name)]
-
-
 def _hint(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name.lower(), list(known), n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+    return did_you_mean(name, known) or f"Choose from: {', '.join(known)}."
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Recipe(Roles):
     """A method, its settings, and the roles of the columns. It has no place for a seed.
 
     A domain in `schema` that was read from the data keeps its mark, so it never passes for public.
@@ -62,14 +44,12 @@ class Recipe:
 
     method: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    target: Hashable | None = None
-    quasi_identifiers: list[Hashable] = field(default_factory=list)
-    sensitive: list[Hashable] = field(default_factory=list)
     hierarchies: Mapping[Hashable, Path] = field(default_factory=dict)
     schema: Schema | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "method", method_named(self.method))
+        super().__post_init__()
+        object.__setattr__(self, "method", method_named(self.method).name)
         if {"random_state", "seed"} & set(self.parameters):
             raise ValueError("A recipe holds no seed. For an experiment, use --seed.")
         taken = self._defaults()
@@ -81,7 +61,7 @@ class Recipe:
             raise ValueError(f"{self.method} uses no hierarchies.")
 
     def _defaults(self) -> dict[str, Any]:
-        return getattr(skpriv, self.method)().get_params(deep=False)
+        return method_named(self.method).load()().get_params(deep=False)
 
     @classmethod
     def of(cls, sanitizer: Any, **roles: Any) -> Recipe:
@@ -121,17 +101,9 @@ class Recipe:
         }
         write_text(document_text(document, self.schema), path)
 
-    def matched_to(self, table: pd.DataFrame) -> Recipe:
-        """Return a copy that spells its columns as `table` does, or say which it lacks."""
-        targets = spelled_as_in(table, [] if self.target is None else [self.target], "target")
-        generalised = spelled_as_in(table, self.hierarchies, "column with a hierarchy")
-        return replace(
-            self,
-            target=targets[0] if targets else None,
-            quasi_identifiers=spelled_as_in(table, self.quasi_identifiers, "quasi-identifier"),
-            sensitive=spelled_as_in(table, self.sensitive, "sensitive column"),
-            hierarchies=dict(zip(generalised, self.hierarchies.values(), strict=True)),
-        )
+    def matched_to(self, columns: Iterable[Hashable]) -> Self:
+        files = by_column(self.hierarchies, columns, "column with a hierarchy")
+        return replace(super().matched_to(columns), hierarchies=files)
 
     def sanitizer(self, **extra: Any) -> Any:
         """Build the sanitizer. It gets those roles, and those of `extra`, that it takes."""
@@ -143,7 +115,7 @@ class Recipe:
             **extra,
         }
         taken = {name: value for name, value in offered.items() if name in self._defaults()}
-        return getattr(skpriv, self.method)(**self.parameters, **taken)
+        return method_named(self.method).load()(**self.parameters, **taken)
 
 
 def read_hierarchies(files: Mapping[Hashable, Path]) -> dict[Hashable, Any] | None:

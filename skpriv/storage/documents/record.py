@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from skpriv import __version__
+from skpriv._utils.files import Location, sha256_of, write_text
+from skpriv._utils.json_files import blaming, read_document
 from skpriv.base.guarantee import Guarantee
 from skpriv.dp.budget import Spend
 from skpriv.exceptions import SchemaWarning
-from skpriv.storage.atomic import Location, sha256_of, write_text
-from skpriv.storage.documents.json_files import blaming, document_text, read_document, schema_from
-from skpriv.table.schema import Identifier, Schema
+from skpriv.storage.documents.embedded_schema import document_text, schema_from
+from skpriv.table.roles import Roles
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Identifier
 
 FORMAT_VERSION = 1
 
@@ -24,7 +27,7 @@ def record_path(release: Location) -> Path:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class Record(Roles):
     """What an audit needs to know of a release. It holds no row and no seed.
 
     `text` names the columns that were read as text, and `attrs` is the release's own, which say
@@ -35,9 +38,6 @@ class Record:
     parameters: Mapping[str, Any]
     guarantee: Guarantee
     holdout_share: float | None = None
-    target: Hashable | None = None
-    quasi_identifiers: list[Hashable] = field(default_factory=list)
-    sensitive: list[Hashable] = field(default_factory=list)
     text: list[Hashable] = field(default_factory=list)
     attrs: Mapping[str, str] = field(default_factory=dict)
     schema: Schema | None = None

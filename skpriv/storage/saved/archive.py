@@ -14,10 +14,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 import skpriv
+from skpriv._registry import locations
+from skpriv._utils.files import atomic_path
 from skpriv.base.guarantee import Guarantee
 from skpriv.base.sanitizer import PrivateRows, Sanitizer
-from skpriv.storage.atomic import atomic_path
-from skpriv.storage.saved.classes import SANITIZERS, UnknownNameError, class_named, name_of
+from skpriv.storage.saved.classes import UnknownNameError, class_named, name_of
 from skpriv.storage.saved.state import from_document, to_document
 
 FORMAT_VERSION = 1
@@ -123,7 +124,7 @@ class _Refusal(Exception):
 
 
 def _saved_name(sanitizer: Any) -> str:
-    if name := name_of(type(sanitizer), SANITIZERS):
+    if name := name_of(type(sanitizer), locations()):
         return name
     if not isinstance(sanitizer, Sanitizer):
         reason = "it is not a sanitizer. Of a Pipeline or a model, pass the fitted sanitizer alone"
@@ -192,7 +193,7 @@ def _content(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _rebuild(document: dict[str, Any], arrays: list[np.ndarray]) -> Sanitizer:
-    cls = class_named(document["class"], SANITIZERS)
+    cls = class_named(document["class"], locations())
     parameters, state = (
         {key: from_document(value, arrays) for key, value in document[part].items()}
         for part in ("parameters", "state")

@@ -1,4 +1,4 @@
-"""The only classes that a saved file can name.
+"""The only classes that a saved file can name, besides the sanitizers in the registry.
 
 A name here is part of the file format and stays for ever. When a class moves or is renamed, change
 its location and keep its name.
@@ -6,44 +6,24 @@ its location and keep its name.
 
 from __future__ import annotations
 
-import importlib
-
-SANITIZERS = {
-    "AIM": "synthesize.aim:AIM",
-    "BayNet": "synthesize.bay_net:BayNet",
-    "CART": "synthesize.cart:CART",
-    "CTGAN": "synthesize.neural.ctgan:CTGAN",
-    "DPGAN": "synthesize.neural.dp_gan:DPGAN",
-    "Datafly": "anonymize.datafly:Datafly",
-    "Incognito": "anonymize.incognito:Incognito",
-    "IndHist": "synthesize.ind_hist:IndHist",
-    "LocalSuppressor": "anonymize.local_suppressor:LocalSuppressor",
-    "MST": "synthesize.mst:MST",
-    "Mondrian": "anonymize.mondrian:Mondrian",
-    "NHSSanitizer": "anonymize.nhs:NHSSanitizer",
-    "PATEGAN": "synthesize.neural.pate_gan:PATEGAN",
-    "PrivBayes": "synthesize.priv_bayes:PrivBayes",
-    "TVAE": "synthesize.neural.tvae:TVAE",
-    "TabDDPM": "synthesize.neural.tab_ddpm:TabDDPM",
-    "Unsanitized": "anonymize.unsanitized:Unsanitized",
-}
+import pkgutil
 
 # Dataclasses and named tuples, stored field by field.
 RECORDS = {
     "Bins": "table.binning:Bins",
     "CARTTree": "synthesize.sequential.tree:Tree",
-    "Categorical": "table.schema:Categorical",
+    "Categorical": "table.specs:Categorical",
     "CellRules": "anonymize.blanking:CellRules",
     "Codes": "table.encoded:Codes",
     "ColumnCodec": "table.codec:ColumnCodec",
     "Conditional": "synthesize.network:Conditional",
     "Container": "table.frames:Container",
-    "Datetime": "table.schema:Datetime",
+    "Datetime": "table.specs:Datetime",
     "Discretizer": "table.binning:Discretizer",
-    "Duration": "table.schema:Duration",
+    "Duration": "table.specs:Duration",
     "Guarantee": "base.guarantee:Guarantee",
     "Hierarchy": "anonymize.hierarchy:Hierarchy",
-    "Identifier": "table.schema:Identifier",
+    "Identifier": "table.specs:Identifier",
     "IdentifierColumn": "table.codec:IdentifierColumn",
     "Labels": "table.cells:Labels",
     "LevelCuts": "anonymize.levels:Cuts",
@@ -59,7 +39,7 @@ RECORDS = {
     "NeuralGenerator": "synthesize.neural.generator:Generator",
     "NeuralRowEncoder": "synthesize.neural.encoder:RowEncoder",
     "NeuralScale": "synthesize.neural.encoder:Scale",
-    "Numeric": "table.schema:Numeric",
+    "Numeric": "table.specs:Numeric",
     "Range": "table.encoded:Range",
     "Spend": "dp.budget:Spend",
     "TableCodec": "table.codec:TableCodec",
@@ -80,5 +60,4 @@ def name_of(cls: type, allowed: dict[str, str]) -> str | None:
 def class_named(name: str, allowed: dict[str, str]) -> type:
     if name not in allowed:
         raise UnknownNameError(f"the class {name!r}")
-    module, _, attribute = allowed[name].partition(":")
-    return getattr(importlib.import_module(f"skpriv.{module}"), attribute)
+    return pkgutil.resolve_name(f"skpriv.{allowed[name]}")

@@ -16,7 +16,8 @@ from skpriv.storage.tables.numbers import (
     refuse_either_mark,
 )
 from skpriv.storage.tables.text import NotOfKind, TextColumn
-from skpriv.table.schema import Categorical, ColumnSpec, Datetime, Duration, Numeric, Schema
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical, ColumnSpec, Datetime, Duration, Numeric
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,10 @@ import pandas as pd
 
 from skpriv.storage.tables.layout import note
 from skpriv.storage.tables.text import TextColumn
+from skpriv.table.dates import MONTH, OFFSET, TIME, UNAMBIGUOUS, clock_times, formatted_times
 
-_TIME = r"(?:[ T]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)?"
-_OFFSET = r"(?:Z| UTC| ?[-+]\d\d(?::?\d\d)?)"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_YEAR_FIRST = r"\d{4}(?:-\d\d?-|/\d\d?/|\.\d\d?\.)\d\d?"
-_NAMED_MONTH = rf"\d\d?[ -]{_MONTH}[ -]\d{{4}}|{_MONTH} \d\d?,? \d{{4}}"
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}"
-_SHORT_YEAR = rf"\d\d?/\d\d?/\d\d|\d\d?-{_MONTH}-\d\d"
+_SHORT_YEAR = rf"\d\d?/\d\d?/\d\d|\d\d?-{MONTH}-\d\d"
 _DURATION = r"-?\d+ days?(?: \+?\d\d:\d\d:\d\d(?:\.\d+)?)?"
 
 
@@ -24,13 +20,15 @@ def read_dates(
     column: TextColumn, date_format: str | None, *, is_declared: bool, row_by_row: bool
 ) -> pd.Series | None:
     """Return clock times, or None if an undeclared column holds something else."""
-    plain = column.matches(f"(?:{_YEAR_FIRST}|{_NAMED_MONTH}){_TIME}{_OFFSET}?")
-    year_last = column.matches(f"(?:{_YEAR_LAST}){_TIME}")
-    short_year = column.matches(f"(?:{_SHORT_YEAR}){_TIME}")
+    plain = column.matches(UNAMBIGUOUS)
+    year_last = column.matches(f"(?:{_YEAR_LAST}){TIME}")
+    short_year = column.matches(f"(?:{_SHORT_YEAR}){TIME}")
     present = ~column.absent()
     parsed = np.full(len(present), np.datetime64("NaT", "us"))
     if date_format is not None:
-        _fill(parsed, column, present & ~plain, format=date_format)
+        parsed[present & ~plain] = formatted_times(
+            column.texts(present & ~plain), format=date_format
+        )
     is_date = plain | year_last | short_year | ~np.isnat(parsed)
     if not is_declared and column.n_rows(is_date) <= 0.8 * column.n_rows(present):
         return None
@@ -41,25 +39,18 @@ def read_dates(
         )
     if date_format is None and year_last.any():
         day_first = _is_day_first(column, year_last, row_by_row)
-        _fill(parsed, column, year_last, format="mixed", dayfirst=day_first)
-    _fill(parsed, column, plain, format="ISO8601")
-    _fill(parsed, column, plain & np.isnat(parsed), format="mixed")
+        parsed[year_last] = formatted_times(
+            column.texts(year_last), format="mixed", dayfirst=day_first
+        )
+    parsed[plain] = clock_times(column.texts(plain))
     column.require(~np.isnat(parsed), f"dates such as {date_format or '2024-01-31'}")
-    if column.matches(rf".*:\d\d(?:\.\d+)?{_OFFSET}").any():
+    if column.matches(rf".*:\d\d(?:\.\d+)?{OFFSET}").any():
         note(f"Column {column.name!r} was read as clock time, without its offsets from UTC.")
     return column.spread(pd.Series(parsed))
 
 
-def _fill(parsed: np.ndarray, column: TextColumn, which: np.ndarray, **how: object) -> None:
-    if which.any():
-        texts = pd.Series(column.values.filter(which).to_pylist(), dtype=object)
-        texts = texts.str.replace(rf"(:\d\d(?:\.\d+)?){_OFFSET}$", r"\1", regex=True)
-        dates = pd.to_datetime(texts, errors="coerce", utc=True, **how).dt.tz_localize(None)
-        parsed[which] = dates.to_numpy().astype("datetime64[us]")
-
-
 def _is_day_first(column: TextColumn, which: np.ndarray, row_by_row: bool) -> bool:
-    texts = column.values.filter(which).to_pylist()
+    texts = column.texts(which)
     first, second = np.array([re.split(r"[-/.]", text)[:2] for text in texts], dtype=int).T
     day_first, month_first = (first > 12).any(), (second > 12).any()
     if row_by_row:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import re
 from codecs import BOM_UTF8
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -15,9 +14,8 @@ from typing import Any
 import pandas as pd
 import pyarrow.compute as pc
 
+from skpriv._utils.separators import likeliest_separator
 from skpriv.storage.tables.layout import N_SAMPLED_ROWS, Grid, Row, find_table
-
-SEPARATORS = ",;\t|"
 
 # Text that already starts with apostrophes gets one more, so that reading can undo it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -42,7 +40,7 @@ def read_csv(
                 raise UnicodeError
             if stated := _SEPARATOR_LINE.fullmatch(head[0]):
                 separator, head[0] = separator or stated[1], "\n"
-            separator = separator or _likeliest_separator(head[(header_row or 1) - 1 :])
+            separator = separator or likeliest_separator(head[(header_row or 1) - 1 :])
             rows = _rows(chain(head, file), separator)
             return _unescaped(find_table(rows, header_row, may_be_short=False)), separator
     except UnicodeError:
@@ -64,22 +62,6 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             end = reader.line_num
     except csv.Error as error:
         raise ValueError(f"Row {end + 1} has a stray quote or too long a cell ({error}).") from None
-
-
-def _likeliest_separator(lines: list[str]) -> str:
-    """Choose the one that splits the most rows alike. `csv.Sniffer` is misled by a title."""
-
-    def regularity(separator: str) -> tuple[int, int]:
-        widths: Counter[int] = Counter()
-        try:
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-            widths.update(len(cells) for cells in reader if "".join(cells).strip())
-        except csv.Error:
-            return 0, 0
-        width = max(widths, key=lambda width: width * widths[width], default=1)
-        return (widths[width], width) if width > 1 else (0, 0)
-
-    return max(SEPARATORS, key=regularity)
 
 
 def _escaped(value: Any) -> Any:

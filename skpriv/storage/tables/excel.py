@@ -14,7 +14,8 @@ from typing import Any
 
 import pandas as pd
 
-from skpriv.storage.tables.layout import N_SAMPLED_ROWS, Grid, Row, find_table, match_names, note
+from skpriv.storage.tables.layout import N_SAMPLED_ROWS, Grid, Row, find_table, note
+from skpriv.table.names import match_names
 
 MAX_EXCEL_ROWS = 1_048_575
 MAX_UNPACKED_BYTES = 2_000_000_000

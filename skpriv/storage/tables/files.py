@@ -8,16 +8,17 @@ from typing import Any
 
 import pandas as pd
 
+from skpriv._utils.files import Location, atomic_path
 from skpriv._utils.validation import check_choice, check_integer
-from skpriv.storage.atomic import Location, atomic_path
 from skpriv.storage.tables.column_types import Conventions, typed_table
 from skpriv.storage.tables.delimited import read_csv, write_csv
 from skpriv.storage.tables.excel import check_fits_excel, read_excel, write_excel
-from skpriv.storage.tables.layout import match_names
 from skpriv.storage.tables.parquet import read_parquet, write_parquet
 from skpriv.storage.tables.text import TextColumn
-from skpriv.table.frames import as_frame, find_columns
-from skpriv.table.schema import Categorical, Schema, as_schema
+from skpriv.table.frames import as_frame
+from skpriv.table.names import find_columns, match_names
+from skpriv.table.schema import Schema, as_schema
+from skpriv.table.specs import Categorical
 from skpriv.table.values import kind_of
 
 MAX_FILE_BYTES = 2_000_000_000
@@ -46,12 +47,6 @@ def check_writable(path: Location, n_rows: int = 0) -> None:
     """Refuse, before any work is done, a table that `write_table` would."""
     if format_of(path) == "excel":
         check_fits_excel(n_rows)
-
-
-def spelled_as_in(table: pd.DataFrame, names: Iterable[Hashable], role: str) -> list[Hashable]:
-    """Return the columns that `names` mean, whatever their case or spacing, or name the nearest."""
-    found = [match_names([name], table.columns).get(name, name) for name in names]
-    return find_columns(found, table.columns, role)
 
 
 def read_table(

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 
 from skpriv.exceptions import SchemaWarning
 from skpriv.table.frames import MAX_COLUMNS
+from skpriv.table.names import clean_text
 
 MAX_CELLS = 100_000_000
 N_SAMPLED_ROWS = 200
@@ -41,29 +41,6 @@ class Grid:
 
 def note(message: str) -> None:
     warnings.warn(message, SchemaWarning, stacklevel=2)
-
-
-def clean_text(text: str) -> str:
-    """Remove what people cannot see: padding, and the two ways to store an accent."""
-    return unicodedata.normalize("NFC", text.strip("\0\ufeff").strip())
-
-
-def match_names(wanted: Iterable[Hashable], available: Iterable[Hashable]) -> dict:
-    """Map each wanted name to the available one that it means, whatever the case or spacing."""
-
-    def fold(name: Hashable) -> str:
-        return re.sub(r"[\s_-]+", "_", clean_text(str(name)).casefold())
-
-    wanted, available = list(dict.fromkeys(wanted)), list(available)
-    found = {name: name for name in wanted if name in available}
-    spare: dict[str, list[Hashable]] = {}
-    for name in available:
-        if name not in found:
-            spare.setdefault(fold(name), []).append(name)
-    for name in wanted:
-        if name not in found and len(spare.get(fold(name), [])) == 1:
-            found[name] = spare.pop(fold(name))[0]
-    return found
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from skpriv.storage.tables.layout import check_size, clean_text
+from skpriv.storage.tables.layout import check_size
+from skpriv.table.names import clean_text
 from skpriv.table.values import distinct_values, kind_of
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpriv.storage.tables.files import spelled_as_in
+from skpriv.table.names import find_columns
 from skpriv.table.values import distinct_values, kind_of, positions_in
 
 _PREFIX = re.compile(r"(?i)(?:p|prob|proba|probability)[_ ](?=.)|(?:p|prob|proba)(?=\d+$)")
@@ -20,7 +20,7 @@ def split_predictions(
     table: pd.DataFrame, label: Hashable
 ) -> tuple[pd.DataFrame, pd.Series, list[str] | None]:
     """Return the outputs, the labels, and the class of each output unless there is only one."""
-    (label,) = spelled_as_in(table, [label], "column of true labels (--target)")
+    (label,) = find_columns([label], table.columns, "column of true labels (--target)")
     others = [name for name in table.columns if name != label]
     prefixed = [name for name in others if _PREFIX.match(str(name))]
     names = prefixed or [name for name in others if str(name).lower() in _SINGLE][:1] or others

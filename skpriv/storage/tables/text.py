@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skpriv.storage.tables.layout import clean_text, note
+from skpriv.storage.tables.layout import note
+from skpriv.table.names import clean_text
 
 _MISSING_MARKS = (
     r"(?i)n\.?/?a\.?|<na>|nan|nat|null|none|\\n|[-.?\x{2013}\x{2014}]|#(n/a|[a-z/0]+[!?])"
@@ -55,6 +56,9 @@ class TextColumn:
     def first_row(self, flags: np.ndarray) -> int:
         return int(self.rows[flags[self.codes].argmax()])
 
+    def texts(self, flags: np.ndarray) -> list[str]:
+        return self.values.filter(flags).to_pylist()
+
     def only(self, flags: np.ndarray) -> pa.Array:
         """Return the values, with null in place of those not flagged."""
         return pc.if_else(pa.array(flags), self.values, pa.scalar(None, pa.string()))
@@ -73,7 +77,7 @@ class TextColumn:
                 "name the column in --text or make it categorical in the schema."
             )
         if (marks := absent & ~self.matches("")).any():
-            shown = self.values.filter(pa.array(marks)).to_pylist()
+            shown = self.texts(marks)
             note(f"In column {self.name!r}, which holds {kind}, {shown} was read as missing.")
 
     def as_text(self) -> pd.Series:

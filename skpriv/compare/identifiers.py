@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
-from numbers import Real
-
 import numpy as np
-import pandas as pd
 from scipy import stats
 
-from skpriv.audit.screening import MIN_COUNT
-from skpriv.compare.aligned import AlignedTables, CodedColumn
-from skpriv.table.values import match_key
+from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn
 
 _FALSE_ALARMS = 0.01
+_MOST_HOLDERS = 10
 _MOST_TRACED_ROWS = 20_000
 
 
-def is_copied(column: CodedColumn, tables: AlignedTables, released: pd.Series) -> bool:
-    """Whether the `released` values of an identifier column are the members' own."""
+def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
+    """Whether the released values of an identifier column are the members' own."""
     in_members, *in_holdout = (np.bincount(codes, minlength=column.size) for codes in column.real)
     is_released = np.bincount(column.release, minlength=column.size)[: column.size] > 0
     is_released[-1] = False  # missing names nobody
     if not (is_released & (in_members > 0)).any():
         return False
-    if counts_rows(released):
+    if column.counts_rows:
         return _leads_to_the_same_rows(column, tables)
     if not in_holdout:
-        return bool((is_released & (in_members > 0) & (in_members < MIN_COUNT)).any())
+        return bool((is_released & (in_members > 0) & (in_members <= _MOST_HOLDERS)).any())
     # Made-up names and codes from a public list hit people who were never in the table as well.
     total = in_members + in_holdout[0]
     only_member, only_holdout = in_members == total, in_holdout[0] == total
-    is_rare = (total > 0) & (total < MIN_COUNT)
+    is_rare = (total > 0) & (total <= _MOST_HOLDERS)
     if not (is_released & only_holdout & is_rare).any():
         return bool((is_released & only_member & (total > 0)).any())
     counts = [
@@ -40,13 +36,9 @@ def is_copied(column: CodedColumn, tables: AlignedTables, released: pd.Series) -
     return bool(stats.fisher_exact(counts, alternative="greater").pvalue < _FALSE_ALARMS)
 
 
-def counts_rows(released: pd.Series) -> bool:
-    """Whether these are 0, 1, 2, ... or 1, 2, 3, ..., as many tools number their output."""
-    if not isinstance(match_key(released.iloc[0]), Real):
-        return False
-    numbers = pd.to_numeric(released, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    first = numbers.min()
-    return first in (0, 1) and np.array_equal(np.sort(numbers), first + np.arange(len(numbers)))
+def is_row_number(column: AlignedColumn, tables: AlignedTables) -> bool:
+    """Whether the release only numbers its rows here, which would pass for members' identifiers."""
+    return isinstance(column, CodedColumn) and column.counts_rows and not is_copied(column, tables)
 
 
 def _leads_to_the_same_rows(column: CodedColumn, tables: AlignedTables) -> bool:

@@ -1,4 +1,4 @@
-"""Keep seeds, small counts and the contents of tables out of a page."""
+"""The settings that a user puts on record, without their seeds and the contents of tables."""
 
 from __future__ import annotations
 
@@ -10,31 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from skpriv.audit.screening import MIN_COUNT
 from skpriv.table.schema import Schema
 
 _SEED = r"(?:seed|random[-_ ]?state|\brng\b)"
 _SEED_NAME = re.compile(_SEED, re.IGNORECASE)
 _SEED_WITH_VALUE = re.compile(rf"""({_SEED}["']?[\s=:,(_-]*["']?)\d+""", re.IGNORECASE)
-_COUNT = re.compile(
-    r"(?<![\w.,=-])(?<!at least )(\d\d?)(?= (?:of\b|rows?\b|members?\b|non-members?\b|people\b))"
-)
-_SHORTFALL = re.compile(r", not (?:10|\d)(?=\.(?!\d))")
-# A share of the people, to a decimal place, is a count in disguise.
-_FINE_SHARE = re.compile(r"(?<!random )\b(\d+\.\d+)%(?= of the (?:members|holdout))")
 
 
-def without_seeds(text: str) -> str:
+def _without_seeds(text: str) -> str:
     return _SEED_WITH_VALUE.sub(r"\1(withheld)", text)
-
-
-def without_small_counts(text: str) -> str:
-    """Replace the count in a phrase such as "3 rows", in text that was written for a terminal."""
-    text = _SHORTFALL.sub("", text)
-    text = _FINE_SHARE.sub(lambda match: "some" if float(match[1]) else "none", text)
-    return _COUNT.sub(
-        lambda match: f"fewer than {MIN_COUNT}" if int(match[1]) < MIN_COUNT else match[1], text
-    )
 
 
 def setting_rows(settings: Mapping[Any, Any]) -> list[tuple[str, str]]:
@@ -57,14 +41,14 @@ def describe(value: Any, name: Any = "") -> str:
     if name in ("schema", "hierarchies") and not (is_file or isinstance(value, Schema)):
         return "(given)"  # these list the values of columns, in whatever form they come
     if isinstance(value, str | os.PathLike):
-        return without_seeds(str(value))
+        return _without_seeds(str(value))
     if isinstance(value, Real | np.bool_):
         return str(value)
     if isinstance(value, Schema):
         is_inferred = any(spec.from_data for spec in value.values())
         return "(read from the data)" if is_inferred else "(declared)"
     if isinstance(value, list | tuple):
-        return without_seeds(", ".join(describe(item) for item in value))
+        return _without_seeds(", ".join(describe(item) for item in value))
     if isinstance(value, Mapping):
         return "{" + _arguments(value) + "}"
     if hasattr(value, "get_params") and not isinstance(value, type):

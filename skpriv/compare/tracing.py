@@ -12,23 +12,25 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skpriv.audit.release.grouping import MOST_GROUPS, Groups
-from skpriv.audit.screening import MIN_COUNT, GroupKept, Suppression, rounded
 from skpriv.compare.aligned import AlignedColumn, CodedColumn, NumberColumn
 from skpriv.table.classes import number_rows
 
 _LEAST_MATCHED = 0.99
 _LEAST_TRACED = 0.95
-_MOST_IN_DOUBT = 0.05
-# Above this, a whole percent of the largest group spans several people and needs no help.
-_MOST_ROWS_TO_ROUND = 10_000
 
 
 def unchanged_columns(columns: Sequence[AlignedColumn], *, is_anonymized: bool) -> list[Hashable]:
-    """Return the columns in which released rows are, together, members' own rows, caps aside."""
+    """Return the columns in which released rows are, together, members' own rows, caps aside.
+
+    A column that an anonymizer generalised in only a minority of its cells counts too.
+    """
     exact = [column for column in columns if not column.is_generalised]
-    if not exact:
-        return []
+    found = _members_own(exact, is_anonymized) if exact else set()
+    found |= {c.name for c in columns if c.is_generalised and c.is_exact().mean() > 0.5}
+    return [column.name for column in columns if column.name in found]
+
+
+def _members_own(exact: Sequence[AlignedColumn], is_anonymized: bool) -> set[Hashable]:
     n_members, n_released = len(exact[0].real[0]), len(exact[0].release)
 
     def fits(classes: np.ndarray) -> bool:
@@ -47,9 +49,7 @@ def unchanged_columns(columns: Sequence[AlignedColumn], *, is_anonymized: bool) 
     is_telling = (in_release[in_members == 1] > 0).sum() >= max(0.1 * n_released, 3) or (
         len(in_members) >= 4 and np.array_equal(in_members, in_release)
     )
-    if not (is_telling or is_anonymized):
-        return []
-    return [column.name for column in exact if column.name in found]
+    return found if is_telling or is_anonymized else set()
 
 
 def kept_shares(columns: Sequence[AlignedColumn]) -> np.ndarray | None:
@@ -70,44 +70,6 @@ def kept_shares(columns: Sequence[AlignedColumn]) -> np.ndarray | None:
         kept += (1 - kept) * (matched / np.maximum(wanting, 1e-9))[members]
         unclaimed *= 1 - (matched / np.maximum(offered, 1e-9))[released]
     return kept if kept.sum() >= _LEAST_TRACED * n_released else None
-
-
-def suppression_of(name: object, groups: Groups, kept: np.ndarray) -> Suppression | None:
-    """Say how much of each group is kept: of the largest and the hardest hit, if they are many."""
-    sizes = groups.sizes(groups.real)[:-1]
-    if len(sizes) > MOST_GROUPS:
-        shares = groups.sizes(groups.real, kept)[:-1] / sizes
-        largest, hardest_hit = np.argsort(-sizes), np.lexsort((-sizes, shares))
-        half = MOST_GROUPS // 2
-        groups = groups.only(np.union1d(largest[:half], hardest_hit[:half]))
-    sizes, n_kept = groups.sizes(groups.real), groups.sizes(groups.real, kept)
-    rows = [
-        group_kept(label, size, round(count), len(kept))
-        for label, size, count in zip(groups.labels, sizes, n_kept, strict=True)
-        if size >= MIN_COUNT
-    ]
-    if len(rows) < 2:
-        return None
-    # Sorted by what is shown, as an order by the exact shares would say more than they do.
-    rows.sort(key=lambda row: _RANKS.get(row.words, row.share or 0))
-    in_doubt = groups.sizes(groups.real, np.minimum(kept, 1 - kept))
-    is_estimate = bool((in_doubt > _MOST_IN_DOUBT * sizes)[sizes >= MIN_COUNT].any())
-    return Suppression(str(name), tuple(rows), is_estimate)
-
-
-_FEW, _MOST, _TOO_SMALL = "none or a few", "all, or all but a few", "too few to say"
-_RANKS = {_FEW: -1.0, _MOST: 2.0, _TOO_SMALL: 3.0}
-
-
-def group_kept(label: str, size: int, n_kept: int, n_members: int) -> GroupKept:
-    """Word the share kept of one group, hiding it if few were kept or few removed."""
-    n_removed = size - n_kept
-    if min(n_kept, n_removed) < MIN_COUNT:
-        words = _MOST if n_kept >= MIN_COUNT else _FEW if n_removed >= MIN_COUNT else _TOO_SMALL
-        return GroupKept(label, None, words)
-    removed = float(rounded(n_removed, 5)) if n_members < _MOST_ROWS_TO_ROUND else n_removed
-    share = min(max(round(float(n_kept / (n_kept + removed)), 2), 0.01), 0.99)
-    return GroupKept(label, share, f"{share:.0%}")
 
 
 def _sizes(classes: np.ndarray, n_members: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,211 @@
+"""Column kinds and their public domains."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+MICROSECONDS = {
+    "D": 86_400_000_000,
+    "h": 3_600_000_000,
+    "min": 60_000_000,
+    "s": 1_000_000,
+    "ms": 1_000,
+    "us": 1,
+}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.datetime64):
+        return pd.Timestamp(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+@dataclass(frozen=True)
+class _Spec:
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(field.default, bool) and not isinstance(value, bool | np.bool_):
+                raise TypeError(f"{field.name} must be true or false, not {value!r}.")
+            self._set(field.name, _plain(value))
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    def __repr__(self) -> str:
+        shown = (f for f in fields(self) if getattr(self, f.name) != f.default)
+        arguments = ", ".join(f"{f.name}={getattr(self, f.name)!r}" for f in shown)
+        return f"{type(self).__name__}({arguments})"
+
+
+def _check_order(lower: Any, upper: Any) -> None:
+    if lower is not None and upper is not None and lower > upper:
+        raise ValueError(f"The lower bound {lower} is above the upper bound {upper}.")
+
+
+@dataclass(frozen=True, repr=False)
+class Numeric(_Spec):
+    """A column of numbers.
+
+    Parameters
+    ----------
+    lower, upper : float, optional
+        Public bounds. A synthesizer clips values to them. A bound left out is read from the data.
+    integer : bool, default=False
+        Whether values are whole numbers.
+    decimals : int, optional
+        Decimal places, such as 2 for money. A differentially private sanitizer does not read
+        them from the data of a declared column, as one row could change them.
+    nullable : bool, default=False
+        Whether values may be missing.
+    from_data : bool, default=False
+        Set by `Schema.infer`: this domain is not public, and voids a proof that relies on it.
+    """
+
+    lower: float | None = None
+    upper: float | None = None
+    _: KW_ONLY
+    integer: bool = False
+    decimals: int | None = None
+    nullable: bool = False
+    from_data: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for bound in (self.lower, self.upper):
+            if bound is not None and not (isinstance(bound, Real) and math.isfinite(bound)):
+                raise ValueError(f"A bound must be a finite number, not {bound!r}.")
+        _check_order(self.lower, self.upper)
+        if self.decimals is not None and not (
+            isinstance(self.decimals, Integral) and 0 <= int(self.decimals) <= 15
+        ):
+            raise ValueError(f"decimals must be a whole number in 0..15, not {self.decimals!r}.")
+
+
+@dataclass(frozen=True, repr=False)
+class Categorical(_Spec):
+    """A column of labels or codes.
+
+    Parameters
+    ----------
+    categories : sequence, optional
+        Every value that may occur. If left out, they are read from the data.
+    ordered : bool, default=False
+        Whether the order of `categories` has a meaning.
+    nullable, from_data : bool, default=False
+        As for `Numeric`.
+    """
+
+    categories: Sequence[Any] | None = None
+    _: KW_ONLY
+    ordered: bool = False
+    nullable: bool = False
+    from_data: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.categories is None:
+            return
+        if isinstance(self.categories, str):
+            raise TypeError(f"categories must be a list, not the text {self.categories!r}.")
+        given = [_plain(category) for category in self.categories]
+        if isinstance(self.categories, set | frozenset):
+            given.sort(key=str)
+        present = tuple(category for category in given if not pd.isna(category))
+        if len(set(present)) < len(present):
+            raise ValueError("categories must not repeat a value.")
+        self._set("categories", present)
+        self._set("nullable", self.nullable or len(present) < len(given))
+        if not present and not self.nullable:
+            raise ValueError("categories is empty. Leave it out to read them from the data.")
+
+
+@dataclass(frozen=True, repr=False)
+class _Temporal(_Spec):
+    lower: Any = None
+    upper: Any = None
+    _: KW_ONLY
+    resolution: str | None = None
+    nullable: bool = False
+    from_data: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("lower", "upper"):
+            if getattr(self, name) is not None:
+                self._set(name, self._parse(getattr(self, name)))
+        _check_order(self.lower, self.upper)
+        if self.resolution is not None and self.resolution not in MICROSECONDS:
+            raise ValueError(
+                f"resolution must be one of {list(MICROSECONDS)}, not {self.resolution!r}."
+            )
+
+    def _parse(self, bound: Any) -> Any:
+        raise NotImplementedError
+
+
+class Datetime(_Temporal):
+    """A column of dates or times, modelled as the clock time of the column's own time zone.
+
+    Parameters
+    ----------
+    lower, upper : str or datetime, optional
+        Public bounds, such as ``"2020-01-01"``.
+    resolution : {"D", "h", "min", "s", "ms", "us"}, optional
+        The finest unit kept. A differentially private sanitizer takes ``"s"`` for a declared
+        column without one.
+    nullable, from_data : bool, default=False
+        As for `Numeric`.
+    """
+
+    def _parse(self, bound: Any) -> pd.Timestamp:
+        return pd.Timestamp(bound).tz_localize(None)
+
+
+class Duration(_Temporal):
+    """A column of lengths of time. Takes the parameters of `Datetime`, such as ``"30 days"``."""
+
+    def _parse(self, bound: Any) -> pd.Timedelta:
+        return pd.Timedelta(bound)
+
+
+@dataclass(frozen=True, repr=False)
+class Identifier(_Spec):
+    """A column that names a person, or holds free text. Its values are never released.
+
+    Parameters
+    ----------
+    action : {"replace", "drop"}, default="replace"
+        Put serial numbers in its place, or leave the column out.
+    from_data : bool, default=False
+        As for `Numeric`.
+    """
+
+    action: Literal["replace", "drop"] = "replace"
+    _: KW_ONLY
+    from_data: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.action not in ("replace", "drop"):
+            raise ValueError(f"action must be 'replace' or 'drop', not {self.action!r}.")
+
+
+Ranged = Numeric | Datetime | Duration
+ColumnSpec = Ranged | Categorical | Identifier
+
+
+def is_complete(spec: ColumnSpec) -> bool:
+    """Whether `spec` gives a whole domain, so that none of it need be read from the data."""
+    if isinstance(spec, Identifier):
+        return True
+    if isinstance(spec, Categorical):
+        return spec.categories is not None
+    return spec.lower is not None and spec.upper is not None
