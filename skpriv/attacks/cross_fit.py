@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from itertools import combinations
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
 from skpriv.compare.comparison import MIN_ROWS
 from skpriv.table.splitting import deal
@@ -54,9 +53,17 @@ def own_fold(scores: np.ndarray, folds: np.ndarray) -> np.ndarray:
     return scores if scores.ndim == 1 else scores[folds, np.arange(len(folds))]
 
 
-def roc(scores: np.ndarray, is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return FPR, TPR and the lowest score that is called a member, from nobody to everybody."""
-    return roc_curve(is_member, np.nan_to_num(scores), drop_intermediate=False)
+def _gaps(scores: np.ndarray, is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return TPR less FPR at each threshold, from nobody to everybody, and those thresholds.
+
+    scikit-learn's ``roc_curve`` checks its input on every call, which here cost a sweep 7%.
+    """
+    cuts, positions = np.unique(-scores, return_inverse=True)
+    tpr, fpr = (
+        np.bincount(positions[side], minlength=len(cuts)).cumsum() / side.sum()
+        for side in (is_member, ~is_member)
+    )
+    return np.r_[0, tpr - fpr], np.r_[np.inf, -cuts]
 
 
 def guess_members(
@@ -68,13 +75,13 @@ def guess_members(
         is_out, best = folds == fold, -1.0
         for table in attackers.values():
             scores = table if table.ndim == 1 else table[fold]
-            fpr, tpr, cuts = roc(scores[~is_out], is_member[~is_out])
+            signed, cuts = _gaps(scores[~is_out], is_member[~is_out])
             # A fixed score may be lower for members, which gives them away as well. A trained
             # attacker has learned the direction.
-            gaps = (np.abs(tpr - fpr) if table.ndim == 1 else tpr - fpr)[:-1]
+            gaps = (np.abs(signed) if table.ndim == 1 else signed)[:-1]
             at = int(np.argmax(gaps))
             if gaps[at] > best:
                 best, cut = gaps[at], cuts[at] / 2 + cuts[at + 1] / 2
                 is_above = (scores[is_out] >= cuts[at]) | (scores[is_out] > cut)
-                guesses[is_out] = is_above == (tpr[at] >= fpr[at])
+                guesses[is_out] = is_above == (signed[at] >= 0)
     return guesses

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import auc
+from sklearn.metrics import auc, roc_curve
 
 from skpriv._stats.intervals import Rate, difference_interval, rate_at_least, rate_at_most
 from skpriv._utils.validation import check_share, generator_for
-from skpriv.attacks.cross_fit import N_FOLDS, assign_folds, guess_members, own_fold, roc
+from skpriv.attacks.cross_fit import N_FOLDS, assign_folds, guess_members, own_fold
 from skpriv.base.scorer import Judged, RiskResult
 from skpriv.table.values import distinct_values, positions_in, sort_values
 
@@ -135,7 +135,7 @@ class MembershipResult(RiskResult):
     def roc_curve(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the false and the true positive rate at every threshold."""
         scores = np.concatenate([self.member_scores, self.nonmember_scores])
-        return roc(scores, np.arange(len(scores)) < len(self.member_scores))[:2]
+        return _roc(scores, np.arange(len(scores)) < len(self.member_scores))
 
     def tpr_at_fpr(self, fpr: float) -> float:
         """Return the largest share of members found while at most `fpr` of others are accused."""
@@ -153,8 +153,12 @@ class MembershipResult(RiskResult):
         ax.legend(loc="lower right")
 
 
+def _roc(scores: np.ndarray, is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return roc_curve(is_member, np.nan_to_num(scores), drop_intermediate=False)[:2]
+
+
 def _curve_figures(scores: np.ndarray, is_member: np.ndarray) -> dict[str, float]:
-    fpr, tpr, _ = roc(scores, is_member)
+    fpr, tpr = _roc(scores, is_member)
     return {"auc": float(auc(fpr, tpr)), "max_advantage": float(np.abs(tpr - fpr).max())}
 
 
