@@ -7,6 +7,8 @@ from .anonymize.mondrian import Mondrian as Mondrian
 from .anonymize.nhs import NHSSanitizer as NHSSanitizer
 from .anonymize.unsanitized import Unsanitized as Unsanitized
 from .attacks.membership_result import MembershipResult as MembershipResult
+from .attacks.method.refit.attack import RefitAttack as RefitAttack
+from .attacks.method.refit.result import RefitResult as RefitResult
 from .attacks.model.likelihood_ratio import LikelihoodRatioAttack as LikelihoodRatioAttack
 from .attacks.model.membership import MembershipInference as MembershipInference
 from .attacks.table.attribute_inference import AttributeInference as AttributeInference
@@ -15,6 +17,7 @@ from .attacks.table.closest_record import DistanceToClosestRecord as DistanceToC
 from .attacks.table.density import DensityDisclosure as DensityDisclosure
 from .attacks.table.density_ratio import DensityRatioAttack as DensityRatioAttack
 from .attacks.table.linkability import Linkability as Linkability
+from .attacks.table.marginal import MarginalAttack as MarginalAttack
 from .attacks.table.presence import PresenceDisclosure as PresenceDisclosure
 from .attacks.table.quasi_identifier_match import QuasiIdentifierMatch as QuasiIdentifierMatch
 from .attacks.table.rare_values import RareValueMatch as RareValueMatch

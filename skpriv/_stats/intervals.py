@@ -80,12 +80,14 @@ def excess(attack: Rate, control: Rate, *, relative: bool) -> Estimate:
     return Estimate.clipped(risk, risks[too_low].max(initial=0), risks[too_high].min(initial=1))
 
 
-def auc_excess(members: np.ndarray, others: np.ndarray, n: tuple[float, float]) -> Estimate:
+def auc_excess(
+    members: np.ndarray, others: np.ndarray, n: tuple[float, float], tail: float = TAIL
+) -> Estimate:
     """Return ``2 AUC - 1`` of two sets of scores worth `n` independent ones, after DeLong."""
     placed = _placements(members, others), _placements(others, members)
     # The added 1 / n keeps an interval open where every score ties, or none overlaps.
     variance = sum((np.var(p) + 1 / size) / size for p, size in zip(placed, n, strict=True))
-    margin = 2 * stdtrit(max(min(n) - 1, 1), 1 - TAIL) * np.sqrt(variance)
+    margin = 2 * stdtrit(max(min(n) - 1, 1), 1 - tail) * np.sqrt(variance)
     risk = 2 * float(placed[0].mean()) - 1
     return Estimate.clipped(risk, risk - margin, risk + margin)
 
@@ -110,11 +112,11 @@ def highest(estimates: Sequence[Estimate]) -> Estimate:
     )
 
 
-def mean_margin(values: np.ndarray) -> float:
+def mean_margin(values: np.ndarray, tail: float = TAIL) -> float:
     """Return half the width of Student's interval for the mean of independent `values`."""
     if len(values) < 2:
         return math.inf
-    return float(stdtrit(len(values) - 1, 1 - TAIL) * np.std(values, ddof=1) / len(values) ** 0.5)
+    return float(stdtrit(len(values) - 1, 1 - tail) * np.std(values, ddof=1) / len(values) ** 0.5)
 
 
 def rate_at_least(hits: Any, n: int, alpha: float) -> np.ndarray:

@@ -173,7 +173,9 @@ class Comparison:
 
     def contributions(self, exposed: Search, control: Search) -> pd.Series:
         """Return how much nearer than the control each column brings the exposed rows."""
-        gains = control.column_gaps() - exposed.column_gaps()
+        return self.by_column(control.column_gaps() - exposed.column_gaps())
+
+    def by_column(self, gains: np.ndarray) -> pd.Series:
         index = pd.Index(self.names, tupleize_cols=False)
         return pd.Series(gains, index, name="contribution").sort_values(ascending=False)
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 
+from skpriv._stats.information import mutual_information
 from skpriv._utils.validation import check_choice, check_integer
 from skpriv.base.synthesizer import Synthesizer
 from skpriv.synthesize.network import (
@@ -106,16 +106,8 @@ def _greedy_structure(
             keep += [parents[:i] + parents[i + 1 :] for i in range(len(parents))]
             for candidate in ((*kept, newest) for kept in keep):
                 if np.prod([float(sizes[i]) for i in (*candidate, child)]) <= MAX_TABLE_CELLS:
-                    score = _mutual_information(family_counts(codes, sizes, candidate, child))
+                    score = mutual_information(family_counts(codes, sizes, candidate, child))
                     best[child] = max(best[child], (score, candidate), key=lambda pair: pair[0])
         chosen = max(best, key=lambda child: best[child][0])
         structure.append((chosen, best.pop(chosen)[1]))
     return structure
-
-
-def _mutual_information(counts: np.ndarray) -> float:
-    """Return the information, in nats, that the other axes give about the last."""
-    joint = counts.reshape(-1, counts.shape[-1]) / counts.sum()
-    shares = joint[joint > 0], joint.sum(axis=0), joint.sum(axis=1)
-    both, child, parents = (xlogy(p, p).sum() for p in shares)
-    return float(both - child - parents)

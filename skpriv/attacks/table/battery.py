@@ -10,6 +10,7 @@ from skpriv.attacks.table.closest_record import DistanceToClosestRecord
 from skpriv.attacks.table.density import DensityDisclosure
 from skpriv.attacks.table.density_ratio import DensityRatioAttack
 from skpriv.attacks.table.linkability import Linkability
+from skpriv.attacks.table.marginal import MarginalAttack
 from skpriv.attacks.table.presence import PresenceDisclosure
 from skpriv.attacks.table.quasi_identifier_match import QuasiIdentifierMatch
 from skpriv.attacks.table.rare_values import RareValueMatch
@@ -44,7 +45,7 @@ def release_attacks(
     --------
     >>> [type(attack).__name__ for attack in release_attacks()]
     ['DistanceToClosestRecord', 'PresenceDisclosure', 'DensityDisclosure', 'DensityRatioAttack',
-     'RareValueMatch']
+     'RareValueMatch', 'MarginalAttack']
     """
     roles = Roles(quasi_identifiers=quasi_identifiers, sensitive=sensitive)
     return battery(roles, None, schema, random_state)
@@ -66,6 +67,7 @@ def battery(
         DensityDisclosure(**shared),
         DensityRatioAttack(**shared),
         RareValueMatch(**shared),
+        MarginalAttack(**shared),
     ]
     known = quasi if quasi and has_others else None
     if known:

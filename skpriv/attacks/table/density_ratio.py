@@ -107,6 +107,7 @@ class DensityRatioAttack(TableAttack[RankingResult]):
             tables,
             seed,
             attack=type(self).__name__,
+            rows=(members, others),
             attacker="DOMIAS" if is_domias else "Gen-LRA",
             notes=tables.sampling_notes(
                 (MEMBERS, len(members)),

@@ -109,6 +109,7 @@ class PresenceDisclosure(TableAttack[PresenceResult]):
             tables,
             seed,
             attack=type(self).__name__,
+            rows=(members.rows, holdout.rows),
             curve=curve,
             mean_accuracy=float(curve["accuracy"].mean()),
             column_contributions=tables.contributions(members, holdout),

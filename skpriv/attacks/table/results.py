@@ -32,20 +32,30 @@ class ColumnResult(RiskResult):
 
     column_contributions: pd.Series
 
+    _contribution_label = "Agreement with the release, beyond the holdout's"
+
     def plot_columns(self, ax: Axes | None = None) -> Axes:
         """Draw the largest of `column_contributions`, and return the axes."""
         ax = axes_or_new(ax)
         shown = self.column_contributions.iloc[:_MAX_BARS].iloc[::-1]
         ax.barh(range(len(shown)), shown, tick_label=[literal(name) for name in shown.index])
         ax.axvline(0, color="grey", linewidth=0.8)
-        ax.set(xlabel="Agreement with the release, beyond the holdout's")
+        ax.set(xlabel=self._contribution_label)
         ax.set_title(literal(f"{self.attack}: what drives the risk"), fontsize="medium")
         return ax
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RankingResult(MembershipResult):
-    """A `MembershipResult` whose risk is ``max(0, 2 * auc - 1)``."""
+    """A `MembershipResult` whose risk is ``max(0, 2 * auc - 1)``.
+
+    Attributes
+    ----------
+    rows : tuple of ndarray or None
+        The positions of the members and of the holdout rows that were scored, unless all were.
+    """
+
+    rows: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
     def of(

@@ -1,0 +1,257 @@
+"""Membership inference on a method, by refitting it on random halves of the table."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+
+from skpriv._utils.refits import run_refits
+from skpriv._utils.validation import check_integer, check_positive, generator_for
+from skpriv.attacks.method.mechanism import Mechanism
+from skpriv.attacks.method.refit.result import (
+    RefitResult,
+    doubled,
+    mean_auc,
+    outcomes,
+    per_person,
+    refits_to_name_one,
+    risk_of,
+)
+from skpriv.attacks.method.refit.scoring import Scores, score
+from skpriv.attacks.method.refit.traces import Trace, Tracer
+from skpriv.base.locate import Located
+from skpriv.base.scorer import Attack, Judged
+from skpriv.table.frames import Container, as_frame
+from skpriv.table.schema import Schema, as_schema
+from skpriv.table.splitting import deal
+
+MIN_ROWS = 40
+MIN_REFITS = 4
+
+_USUAL_REFITS = (16, 64)
+_FEWEST_WHEN_SLOW = 8
+_ENOUGH_SCORES = 640_000
+_SECONDS_WORTH_SAYING, _MOST_SECONDS = 60, 300
+_MOST_REFITS_TO_CONFIRM = 100
+# Log odds at which an attacker who was always right may be more than lucky.
+_CONFIDENT = 2.0
+_NEGLIGIBLE_RISK = 0.04
+
+
+class RefitAttack(Attack):
+    """Refits a sanitizer on random halves of a table, and learns what each person's presence does.
+
+    The attacker knows the method and every row, but not who was included. That is more than the
+    attacks with a holdout know, and less than differential privacy allows for. It needs no holdout.
+    **It judges the method** on this table, not any one release. As a scorer it returns
+    ``1 - risk``, on the rows that the sanitizer was fitted on.
+
+    Parameters
+    ----------
+    n_refits : int or "auto", default="auto"
+        At least 4. "auto" takes 64, falling to 16 from 10,000 to 40,000 rows, and adds more if
+        that could name a person who seems exposed. If they would take over a minute it warns
+        first, and if over five it takes fewer, down to 8.
+    whole_table : bool, default=False
+        Whether to estimate the risk of a release of the whole table, as an audit does, by also
+        refitting on quarters. Halves usually overstate it, by up to about 40%.
+    max_ratio : float, default=2.0
+        A person is exposed if the attacker is right about them more than this many times as
+        often as wrong.
+    schema : Schema, optional
+        The kinds of the columns. By default the sanitizer's.
+    n_jobs : int, optional
+        Refits to run at once, through joblib. The result does not depend on it.
+    verbose : bool, default=False
+        Whether to show progress.
+    random_state : int or None, default=0
+
+    See Also
+    --------
+    PrivacyGame : Plays for a few chosen targets, with a larger population.
+    MarginalAttack : Reads the same counts from one release and a holdout.
+
+    Examples
+    --------
+    >>> from skpriv import Unsanitized, make_hospital_discharges
+    >>> table = make_hospital_discharges(100, random_state=0)
+    >>> result = RefitAttack(24).evaluate(Unsanitized(), table)
+    >>> result.risk > 0.95, bool(result.per_person["exposed"].all())
+    (True, True)
+    """
+
+    judges: Judged = "method"
+
+    def __init__(
+        self,
+        n_refits: int | str = "auto",
+        *,
+        whole_table: bool = False,
+        max_ratio: float = 2.0,
+        schema: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_refits = n_refits
+        self.whole_table = whole_table
+        self.max_ratio = max_ratio
+        self.schema = schema
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def evaluate(self, sanitizer: Any, table: Any) -> RefitResult:
+        """Attack `sanitizer` as it would treat `table`.
+
+        Parameters
+        ----------
+        sanitizer : estimator or callable
+            Anything that `audit_epsilon` takes. Each refit is of a copy with fresh seeds.
+        table : table
+            The real rows, one a person.
+
+        Returns
+        -------
+        RefitResult
+        """
+        return self._attack(Mechanism(sanitizer, Container.of(table)), as_frame(table))
+
+    def _evaluate_located(self, found: Located, X: Any, y: Any) -> RefitResult:
+        sanitizer = found.sanitizer
+        mechanism = Mechanism(sanitizer, Container("pandas"), sanitizer._target)
+        return self._attack(mechanism, sanitizer._seed_rows())
+
+    def _attack(self, mechanism: Mechanism, table: pd.DataFrame) -> RefitResult:
+        if check_positive("max_ratio", self.max_ratio) < 1:
+            raise ValueError(f"max_ratio must be at least 1, not {self.max_ratio!r}.")
+        if len(table) < MIN_ROWS:
+            raise ValueError(f"RefitAttack needs at least {MIN_ROWS} rows.")
+        rng = generator_for(self.random_state)
+        schema = mechanism.schema if self.schema is None else as_schema(self.schema)
+        halves = _Refits(self, mechanism, table, schema, rng, "Refits on halves")
+        n_planned, is_slow = self._plan(halves)
+        scores = halves.score(n_planned)
+        n_needed, notes = refits_to_name_one(len(table), self.max_ratio), []
+        may_add = self.n_refits == "auto" and not is_slow and n_needed <= _MOST_REFITS_TO_CONFIRM
+        if n_planned < n_needed and may_add and _has_suspects(scores, halves.included):
+            scores = halves.score(round(1.25 * n_needed))
+        elif n_planned < n_needed:
+            notes.append(
+                f"{n_planned} refits are too few to name a lone exposed person: that takes {n_needed}."
+            )
+        auc = mean_auc(scores.log_odds, halves.included)
+        estimate = on_halves = risk_of(*auc)
+        if self.whole_table and on_halves.risk > _NEGLIGIBLE_RISK:
+            some = table[deal(len(table), 2, rng) == 0]
+            quarters = _Refits(self, mechanism, some, schema, rng, "Refits on quarters")
+            log_odds = quarters.score(n_planned).log_odds
+            if quarters.has_rows:
+                estimate = doubled(auc, mean_auc(log_odds, quarters.included))
+        if not halves.has_rows:
+            raise ValueError(
+                "Most halves of the table gave an empty release, so refits say nothing."
+            )
+
+        names = pd.Index(table.columns, tupleize_cols=False)
+        people = per_person(scores.log_odds, halves.included, self.max_ratio)
+        evidence = scores.by_column.sum(axis=0, dtype=np.float64).clip(min=0)
+        shares = pd.Series(evidence / (evidence.sum() or 1), names, name="contribution")
+        return RefitResult(
+            attack=type(self).__name__,
+            judged="method",
+            **estimate._asdict(),
+            notes=tuple(notes),
+            risk_on_halves=on_halves.risk,
+            auc=auc[0],
+            per_person=people.assign(column=names[scores.by_column.argmax(axis=1)]).set_axis(
+                table.index
+            ),
+            column_contributions=shares.sort_values(ascending=False),
+            scores=scores.log_odds,
+            included=halves.included,
+        )
+
+    def _plan(self, halves: _Refits) -> tuple[int, bool]:
+        """Time two refits. Return how many to make, and whether slowness cut their number."""
+        n_usual = int(np.clip(_ENOUGH_SCORES // len(halves.job.table), *_USUAL_REFITS))
+        is_auto = self.n_refits == "auto"
+        n_refits = n_usual if is_auto else check_integer("n_refits", self.n_refits, MIN_REFITS)
+        # The first also pays for imports.
+        seconds = min(halves.add(2, is_trial=True)) / effective_n_jobs(self.n_jobs)
+        seconds *= 1.5 if self.whole_table else 1
+        is_slow = is_auto and seconds * n_refits > _MOST_SECONDS
+        if is_slow:
+            n_refits = max(_FEWEST_WHEN_SLOW, int(_MOST_SECONDS / seconds))
+        if seconds * n_refits > _SECONDS_WORTH_SAYING:
+            fewer = f", in place of the usual {n_usual}," if is_slow else ""
+            warnings.warn(
+                f"{n_refits} refits{fewer} will take about {seconds * n_refits / 60:.0f} min. You "
+                "can set their number, or run several at once.",
+                stacklevel=4,
+            )
+        return n_refits, is_slow
+
+
+def _has_suspects(scores: Scores, included: np.ndarray) -> bool:
+    always_right = (outcomes(scores.log_odds, included) > 0).all(axis=0)
+    return bool((np.abs(scores.log_odds[:, always_right]).mean(axis=0) > _CONFIDENT).any())
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """One refit, which a worker can run."""
+
+    mechanism: Mechanism
+    table: pd.DataFrame
+    tracer: Tracer
+
+    def __call__(self, is_in: np.ndarray, rng: np.random.Generator) -> tuple[Trace, float]:
+        start = time.perf_counter()
+        release = self.mechanism.run(self.table[is_in].reset_index(drop=True), rng)[1]
+        return self.tracer.trace(release, rng), time.perf_counter() - start
+
+
+class _Refits:
+    """The releases made so far from random halves of one table."""
+
+    def __init__(
+        self,
+        attack: RefitAttack,
+        mechanism: Mechanism,
+        table: pd.DataFrame,
+        schema: Schema,
+        rng: np.random.Generator,
+        title: str,
+    ) -> None:
+        self.job = _Job(mechanism, table, Tracer(table, schema))
+        self.n_jobs, self.progress, self.rng = attack.n_jobs, title if attack.verbose else None, rng
+        self.traces: list[Trace] = []
+        self.included = np.zeros((0, len(table)), dtype=bool)
+
+    @property
+    def has_rows(self) -> bool:
+        return 2 * sum(len(trace.levels[0]) > 0 for trace in self.traces) > len(self.traces)
+
+    def add(self, n_refits: int, *, is_trial: bool = False) -> list[float]:
+        """Refit `n_refits` more times, and return the seconds that each took."""
+        halves = [deal(len(self.job.table), 2, self.rng) == 0 for _ in range(n_refits)]
+        n_jobs = 1 if is_trial else self.n_jobs
+        progress = "Timing two refits" if is_trial and self.progress else self.progress
+        done = run_refits(
+            self.job, [(half,) for half in halves], self.rng, n_jobs=n_jobs, progress=progress
+        )
+        self.traces += [trace for trace, _ in done]
+        self.included = np.vstack([self.included, *halves])
+        return [seconds for _, seconds in done]
+
+    def score(self, n_refits: int) -> Scores:
+        """Refit until there are `n_refits` releases, and score everybody in each."""
+        self.add(n_refits - len(self.traces))
+        return score(self.traces, self.included, self.job.tracer)

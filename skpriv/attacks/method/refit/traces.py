@@ -1,0 +1,124 @@
+"""What is kept of each refit's release: its rows, on a scale that the real table sets."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from skpriv.attacks.marginals import N_BINS, pooling_rare
+from skpriv.compare.aligned import AlignedColumn, CodedColumn, NumberColumn
+from skpriv.compare.distance import nearest
+from skpriv.compare.points import Cells
+from skpriv.compare.reading import Reader
+from skpriv.table.encoded import code_dtype
+from skpriv.table.schema import Schema
+
+_N_DISTANCE_BINS = 10
+_MOST_PAIRS_SEARCHED = 2 * 10**9
+_QUANTILES = (0, 0.01, 0.1, 0.5, 0.9, 0.99, 1)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One column's *levels*: a category's code, or a number's place among the real ones.
+
+    Real numbers get the odd levels, those between them the even ones, and missing the last.
+    `values` holds the
+    distinct real numbers, or None for categories. `real` has each person's level.
+    """
+
+    name: Hashable
+    values: np.ndarray | None
+    size: int
+    real: np.ndarray
+
+    @classmethod
+    def of(cls, name: Hashable, column: AlignedColumn) -> Scale:
+        if isinstance(column, CodedColumn):
+            return cls(name, None, column.size, column.release)
+        values = np.unique(column.low[~np.isnan(column.low)])
+        return cls(name, values, 2 * len(values) + 2, _levels(values, column.low))
+
+    def bins(self, n_bins: int) -> np.ndarray:
+        """Return each level's bin: quantiles of numbers, or the commonest categories."""
+        counts = np.bincount(self.real, minlength=self.size)
+        if self.values is None:
+            return pooling_rare(counts).astype(np.int16)
+        below = np.cumsum(counts[:-1]) - counts[:-1]
+        is_few = len(self.values) <= n_bins
+        bins = np.unique(
+            below if is_few else below * n_bins // len(self.real), return_inverse=True
+        )[1]
+        return np.append(bins, bins[-1] + 1).astype(np.int16)
+
+
+def _levels(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    above = np.searchsorted(values, numbers)
+    levels = 2 * above + (np.append(values, np.nan)[above] == numbers)
+    size = 2 * len(values) + 2
+    return np.where(np.isnan(numbers), size - 1, levels).astype(code_dtype(size))
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One release.
+
+    `levels` has an array for each column, with generalised cells spread over what they hold.
+    `shown` is the same, but with both ends of each band, since these may be real values.
+    `distances` has each person's from the nearest row, and `summaries` each column's figures.
+    """
+
+    levels: list[np.ndarray]
+    shown: list[np.ndarray]
+    distances: np.ndarray
+    summaries: np.ndarray
+
+
+class Tracer:
+    """Reads the releases that are made from parts of one table."""
+
+    def __init__(self, table: pd.DataFrame, schema: Schema) -> None:
+        self.reader = Reader.fit(table, table, schema)
+        columns = zip(table.columns, self.reader.read(table), strict=True)
+        self.scales = [Scale.of(name, column) for name, column in columns]
+        self.bins = [scale.bins(N_BINS) for scale in self.scales]
+        self._coarse = [scale.bins(_N_DISTANCE_BINS) for scale in self.scales]
+
+    def trace(self, release: pd.DataFrame, rng: np.random.Generator) -> Trace:
+        levels, shown, summaries = [], [], []
+        for scale, column in zip(self.scales, self.reader.read(release), strict=True):
+            drawn = column.drawn(rng).release
+            if scale.values is None or not isinstance(column, NumberColumn):
+                levels.append(drawn)
+                shown.append(drawn)
+                summaries.append(np.r_[len(np.unique(drawn)), np.zeros(len(_QUANTILES) + 1)])
+                continue
+            levels.append(_levels(scale.values, drawn))
+            ends = np.r_[column.low, column.high[column.low < column.high]]
+            shown.append(_levels(scale.values, ends) if column.is_generalised else levels[-1])
+            summaries.append(_summary(drawn[np.isfinite(drawn)]))
+        return Trace(levels, shown, self._distances(levels), np.array(summaries))
+
+    def _distances(self, levels: list[np.ndarray]) -> np.ndarray:
+        n_people = len(self.scales[0].real)
+        if not 0 < n_people * len(levels[0]) <= _MOST_PAIRS_SEARCHED:
+            return np.zeros(n_people, dtype=np.int16)
+        people, released = (
+            tuple(
+                Cells(bins[column], int(bins.max()) + 1, np.zeros((0, 0), bool))
+                for bins, column in zip(self._coarse, columns, strict=True)
+            )
+            for columns in ([scale.real for scale in self.scales], levels)
+        )
+        return nearest(people, released)[0].astype(np.int16)
+
+
+def _summary(numbers: np.ndarray) -> np.ndarray:
+    if not len(numbers):
+        return np.zeros(len(_QUANTILES) + 2)
+    ordered = np.sort(numbers)
+    quantiles = ordered[np.rint(np.multiply(_QUANTILES, len(ordered) - 1)).astype(int)]
+    return np.r_[quantiles, numbers.mean(), numbers.std()]
