@@ -22,6 +22,8 @@ from skpriv import (
 )
 
 TEXAS_TARGETS = [26241, 31432, 27428, 29265, 14086]
+# The study's keeps rare categories, which is how one target stands out.
+STUDY_BAYNET = BayNet(25, min_category_count=1)
 
 
 def findings(quick: bool) -> list[dict[str, Any]]:
@@ -34,10 +36,10 @@ def findings(quick: bool) -> list[dict[str, Any]]:
     is_rare = admission.map(admission.value_counts(normalize=True)) < 0.001
     merged = capped.frame.assign(TYPE_OF_ADMISSION=admission.mask(is_rare, admission.mode()[0]))
     settings = [
-        ("BayNet", BayNet(25), uncapped.frame, "none"),
-        ("BayNet, another outlier", BayNet(25), uncapped.frame, "outlier"),
-        ("BayNet, capped", BayNet(25), capped.frame, "none"),
-        ("BayNet, capped, rare admission types merged", BayNet(25), merged, "none"),
+        ("BayNet", STUDY_BAYNET, uncapped.frame, "none"),
+        ("BayNet, another outlier", STUDY_BAYNET, uncapped.frame, "outlier"),
+        ("BayNet, capped", STUDY_BAYNET, capped.frame, "none"),
+        ("BayNet, capped, rare admission types merged", STUDY_BAYNET, merged, "none"),
         (f"PrivBayes, epsilon 1 (bound {np.tanh(1 / 2):.2f})", private, uncapped.frame, "none"),
     ]
     rows = []
@@ -63,7 +65,7 @@ def one_target(quick: bool) -> list[dict[str, Any]]:
         if quick
         else PrivacyGame()
     )
-    seconds, result = timed(partial(game.evaluate, BayNet(25), data.frame, TEXAS_TARGETS[-1:]))
+    seconds, result = timed(partial(game.evaluate, STUDY_BAYNET, data.frame, TEXAS_TARGETS[-1:]))
     fit, _ = timed(partial(forest().fit, data.X[:1000], data.y[:1000]))
     return [{"one target, s": seconds, "in forest fits": seconds / fit, "risk": result.risk}]
 

@@ -15,7 +15,9 @@ def main(quick: bool = False) -> None:
     sanitizers = {
         # With K=2 it fails on the audit's table of one column. When strict, it drops repeated
         # rows from a sample, which takes long on tiny tables.
-        "synthcity": SynthcitySynthesizer("privbayes", epsilon=1.0, K=1, strict=False),
+        "synthcity": SynthcitySynthesizer(
+            "privbayes", epsilon=1.0, K=1, strict=False, min_category_count=1
+        ),
         "skpriv": PrivBayes(epsilon=1, degree=1),
     }
     n_fits, rows, tests = 30 if quick else 200, [], []

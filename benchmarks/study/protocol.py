@@ -70,6 +70,9 @@ def build(method: str, params: dict[str, Any], data: Dataset, seed: int) -> Any:
     sanitizer = getattr(skpriv, method)(random_state=seed)
     if isinstance(sanitizer, skpriv.Anonymizer):
         sanitizer.set_params(quasi_identifiers=data.quasi_identifiers)
+    if isinstance(sanitizer, skpriv.Synthesizer):
+        # The study's generators keep rare categories, and its games look for them.
+        sanitizer.set_params(min_category_count=1)
     if isinstance(sanitizer, skpriv.PrivateSynthesizer):
         sanitizer.set_params(schema=data.schema)
     return sanitizer.set_params(**params)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,9 +15,9 @@ from skpriv._utils.matching import rows_for_labels
 from skpriv._utils.validation import check_choice, check_integer, check_positive, check_share
 from skpriv.base.guarantee import REAL_LABELS, Guarantee
 from skpriv.base.sanitizer import Sanitizer
-from skpriv.exceptions import EmptyReleaseError
+from skpriv.exceptions import EmptyReleaseError, UtilityWarning
 from skpriv.table.cells import Labels, attach_meanings
-from skpriv.table.classes import attach_quasi_identifiers, class_numbers
+from skpriv.table.classes import attach_quasi_identifiers, class_numbers, smallest_of
 from skpriv.table.codec import ColumnCodec, TableCodec
 from skpriv.table.criteria import Criteria
 from skpriv.table.diversity import DIVERSITY_KINDS, Sensitive, Tally
@@ -238,7 +239,7 @@ class Anonymizer(Sanitizer):
         keys = [release[name] for name in quasi]
         groups = release.groupby(keys, dropna=False, observed=True, sort=False)
         classes = pd.factorize(groups.ngroup())[0]
-        k, l, t = int(np.bincount(classes).min()), None, None
+        k, l, t = smallest_of(classes, release, quasi), None, None
         tallies = [Tally(classes, column) for column in sensitive.values()]
         if tallies and (self.l is not None or self.t is None):
             l = min(tally.diversity(self.l_kind, self.c).min().item() for tally in tallies)
@@ -255,7 +256,16 @@ class Anonymizer(Sanitizer):
 
     def _release(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         release, _ = self._anonymize(table, self._codec.encode(table))
-        self._recount(release)
+        found, fitted = self._recount(release), self.guarantee_
+        n_dropped = len(table) - len(release)
+        if (n_dropped or _is_weaker(found, fitted)) and not self._are_seed_rows(table):
+            warnings.warn(
+                f"{type(self).__name__}.transform dropped {n_dropped} of {len(table)} rows, and "
+                f"the rest have {found.claim}. guarantee_, n_suppressed_ and max_suppression "
+                "speak of the fitted table only. To publish this one, call sanitize on it.",
+                UtilityWarning,
+                stacklevel=4,
+            )
         return release
 
     def _release_for_labels(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -273,6 +283,11 @@ class Anonymizer(Sanitizer):
     def _with_real_labels(self, guarantee: Guarantee) -> Guarantee:
         is_covered = self._target in (*guarantee.quasi_identifiers, *guarantee.sensitive)
         return replace(guarantee.noting(REAL_LABELS), holds=guarantee.holds and not is_covered)
+
+
+def _is_weaker(found: Guarantee, claimed: Guarantee) -> bool:
+    rising = (found.k, claimed.k), (found.l, claimed.l), (claimed.t, found.t)
+    return any(low is not None and high is not None and low < high for low, high in rising)
 
 
 def _as_encoded(column: pd.Series, codec: ColumnCodec, encoded: np.ndarray) -> pd.Series:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from skpriv.dp.budget import NEIGHBOURS, Budget
 from skpriv.exceptions import PrivacyLeakWarning, UtilityWarning
 from skpriv.table.codec import DomainPolicy
 from skpriv.table.encoded import Codes, EncodedTable, Range
-from skpriv.table.schema import Schema
 
 MIN_EPSILON = 1e-6
 
@@ -77,18 +75,6 @@ class PrivateSynthesizer(Synthesizer):
             guarantee = guarantee.voided_by(caveat)
         self._warn_if_noise_outweighs(budget)
         return guarantee
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if self.__sklearn_is_fitted__() and self.schema is not None:
-            # What was read from columns that the fit never saw is private, and in no caveat.
-            kept = {
-                name: spec
-                for name, spec in self.schema.items()
-                if name in self._codec.names or not spec.from_data
-            }
-            state["schema"] = self.schema if len(kept) == len(self.schema) else Schema(kept)
-        return state
 
     def _open_budget(self, rng: np.random.Generator) -> Budget:
         epsilon = check_positive("epsilon", self.epsilon)

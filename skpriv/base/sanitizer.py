@@ -253,13 +253,16 @@ class Sanitizer(TableTransformer, ABC):
     def _with_real_labels(self, guarantee: Guarantee) -> Guarantee:
         return guarantee.voided_by(REAL_LABELS)
 
-    def _warn_if_seed_rows(self, features: pd.DataFrame) -> None:
+    def _are_seed_rows(self, features: pd.DataFrame) -> bool:
         seed = self._private.seed
         if seed is None or len(seed) != len(features):
-            return
+            return False
         tables = features, self._without_target(seed)
         given, fitted = (pd.util.hash_pandas_object(t, index=False).to_numpy() for t in tables)
-        if given.sum() == fitted.sum():
+        return bool(given.sum() == fitted.sum())
+
+    def _warn_if_seed_rows(self, features: pd.DataFrame) -> None:
+        if self._are_seed_rows(features):
             warnings.warn(
                 f"{type(self).__name__}.transform was given its training rows, and in mode "
                 "'predict' returns them unprotected. To publish, use clone(sanitizer).sanitize.",
@@ -273,7 +276,10 @@ class Sanitizer(TableTransformer, ABC):
         real, released = (
             distinct_values(table[self._target])[1] for table in (self._seed_rows(), release)
         )
-        if lost := [real[i] for i in np.flatnonzero(positions_in(real, released) < 0)]:
+        # A class that the codec lacks may be too rare to quote.
+        is_known = positions_in(real, self._codec.columns[-1].categories) >= 0
+        is_lost = is_known & (positions_in(real, released) < 0)
+        if lost := [real[i] for i in np.flatnonzero(is_lost)]:
             warnings.warn(
                 f"The release has no row of the classes {lost[:20]} of {self._target!r}, so a "
                 "model trained on it will never predict them.",

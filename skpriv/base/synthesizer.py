@@ -18,6 +18,10 @@ from skpriv.base.sanitizer import Sanitizer
 from skpriv.table.codec import DomainPolicy, TableCodec
 from skpriv.table.encoded import Codes, EncodedTable
 from skpriv.table.frames import with_target
+from skpriv.table.names import match_names
+from skpriv.table.rare import MIN_CATEGORY_COUNT, encode_without_rare
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical
 
 _SAMPLE = 3
 _MAX_POOL_PER_LABEL = 16
@@ -28,11 +32,19 @@ class Synthesizer(Sanitizer):
 
     What `_fit` stores is pickled, so it must not be rows.
 
+    Parameters
+    ----------
+    min_category_count : int, default=5
+        A category that fewer rows hold is neither learned nor released, unless the schema lists
+        it as public. 1 keeps them all. A subclass that does not take this parameter gets 5.
+
     Attributes
     ----------
     n_rows_ : int
         The number of rows in a release.
     """
+
+    min_category_count: int = MIN_CATEGORY_COUNT
 
     _domain_policy: DomainPolicy = "declared"
 
@@ -56,11 +68,33 @@ class Synthesizer(Sanitizer):
         return self._wrap(self._codec.decode(self._sample(n_rows, rng)))
 
     def _fit_table(self, table: pd.DataFrame, rng: np.random.Generator) -> Guarantee:
-        self._codec = TableCodec.fit(
+        min_count = check_integer("min_category_count", self.min_category_count)
+        codec = TableCodec.fit(
             table, self._declared_schema(), policy=self._domain_policy, target=self._target
         )
+        self._codec, data = encode_without_rare(codec, table, min_count, rng)
         self._n_samples = 0
-        return self._fit_encoded(self._codec.encode(table), rng)
+        return self._fit_encoded(data, rng)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if self.__sklearn_is_fitted__() and self.schema is not None:
+            stored = self._schema_to_store()
+            state["schema"] = self.schema if stored == self.schema else stored
+        return state
+
+    def _schema_to_store(self) -> Schema:
+        """Leave out the private values that an inferred schema holds and the fit did not keep."""
+        fitted = match_names(self.schema, self._codec.names)
+        specs = {column.name: column.spec for column in self._codec.columns}
+        stored = {}
+        for name, spec in self.schema.items():
+            if not spec.from_data:
+                stored[name] = spec
+            elif name in fitted:
+                is_listed = isinstance(spec, Categorical) and spec.categories is not None
+                stored[name] = specs[fitted[name]] if is_listed else spec
+        return Schema(stored)
 
     def _fit_encoded(self, data: EncodedTable, rng: np.random.Generator) -> Guarantee:
         self.n_rows_ = data.n_rows

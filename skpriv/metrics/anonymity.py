@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-import numpy as np
-
 from skpriv._utils.validation import check_choice, check_positive
-from skpriv.table.classes import class_numbers
+from skpriv.table.classes import class_numbers, smallest_class
 from skpriv.table.diversity import DIVERSITY_KINDS, Sensitive, Tally
 from skpriv.table.frames import as_frame
 from skpriv.table.names import find_columns
@@ -18,6 +16,9 @@ _IS_ORDERED = {"auto": None, "equal": False, "ordered": True}
 
 def k_anonymity(table: Any, quasi_identifiers: Any = None) -> int:
     """Return the size of the smallest class: the rows that share their quasi-identifiers.
+
+    Suppressed rows, with ``*`` in every quasi-identifier, are no class. A table that has only
+    such rows gives their number.
 
     Parameters
     ----------
@@ -34,7 +35,7 @@ def k_anonymity(table: Any, quasi_identifiers: Any = None) -> int:
     frame = as_frame(table)
     names = frame.columns if quasi_identifiers is None else quasi_identifiers
     names = _some_columns(names, frame, "quasi-identifier")
-    return int(np.bincount(class_numbers(frame, names)).min())
+    return smallest_class(frame, names)
 
 
 def l_diversity(

@@ -48,6 +48,8 @@ class AIM(MarginalSynthesizer):
         The most cells that the model may grow to. Time and memory grow with it.
     n_bins : int, default=8
         The most bins for a numeric column. Their edges are paid for.
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         The public domain. Without one for every column the guarantee does not hold.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -97,6 +99,7 @@ class AIM(MarginalSynthesizer):
         workload: int | Sequence[Sequence[Hashable]] = 2,
         max_cells: int = 50_000,
         n_bins: int = 8,
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         random_state: Any = None,
@@ -107,6 +110,7 @@ class AIM(MarginalSynthesizer):
         self.workload = workload
         self.max_cells = max_cells
         self.n_bins = n_bins
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.random_state = random_state

@@ -36,6 +36,8 @@ class BayNet(Synthesizer):
     binning : {"uniform", "quantile"}, default="uniform"
         Equal widths, or equal counts with frequent values kept exact. The second suits skewed
         columns that were not capped.
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         Kinds and domains. What it leaves out is read from the data.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -60,6 +62,7 @@ class BayNet(Synthesizer):
         *,
         degree: int = 1,
         binning: str = "uniform",
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         random_state: Any = None,
@@ -67,6 +70,7 @@ class BayNet(Synthesizer):
         self.n_bins = n_bins
         self.degree = degree
         self.binning = binning
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.random_state = random_state

@@ -39,6 +39,8 @@ class CART(Synthesizer):
         About how many bins a numeric column is smoothed over. Fewer means more smoothing.
     order : list of columns, optional
         The columns to draw first, in this order. The others follow as they stand in the table.
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         Kinds and domains. What it leaves out is read from the data.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -56,7 +58,7 @@ class CART(Synthesizer):
     lie between real values, and a value is drawn uniformly within it. A value shared by 1% of the
     rows (and at least five) has a bin to itself, and stays exact. The range ends short of the four
     most extreme rows on each side, and a column with under five numbers is released as missing.
-    Categories are not smoothed: a rare one can appear in the release.
+    Categories are not smoothed: a rare one can appear in the release, if the schema lists it.
 
     Examples
     --------
@@ -75,6 +77,7 @@ class CART(Synthesizer):
         max_depth: int | None = None,
         n_bins: int = 100,
         order: Sequence[Hashable] | None = None,
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         random_state: Any = None,
@@ -84,6 +87,7 @@ class CART(Synthesizer):
         self.max_depth = max_depth
         self.n_bins = n_bins
         self.order = order
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.random_state = random_state

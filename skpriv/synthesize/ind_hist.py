@@ -25,6 +25,8 @@ class IndHist(Synthesizer):
         Bins for each numeric column. Values are drawn uniformly within a bin.
     binning : {"uniform", "quantile"}, default="uniform"
         Equal widths, or equal counts with frequent values kept exact.
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         Kinds and domains. What it leaves out is read from the data.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -43,12 +45,14 @@ class IndHist(Synthesizer):
         n_bins: int = 25,
         *,
         binning: str = "uniform",
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.n_bins = n_bins
         self.binning = binning
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.random_state = random_state

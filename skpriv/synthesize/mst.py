@@ -29,6 +29,8 @@ class MST(MarginalSynthesizer):
         weaker at one epsilon; under it the row count is private, and is paid for.
     n_bins : int, default=8
         The most bins for a numeric column. Their edges are paid for.
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         The public domain. Without one for every column the guarantee does not hold.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -73,6 +75,7 @@ class MST(MarginalSynthesizer):
         delta: float = 1e-9,
         neighbours: str = "replace_one",
         n_bins: int = 8,
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         random_state: Any = None,
@@ -81,6 +84,7 @@ class MST(MarginalSynthesizer):
         self.delta = delta
         self.neighbours = neighbours
         self.n_bins = n_bins
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.random_state = random_state

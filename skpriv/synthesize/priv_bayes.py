@@ -38,6 +38,8 @@ class PrivBayes(PrivateSynthesizer):
         The most bins for a numeric column. Their edges are paid for.
     degree : int, default=2
         The most parents that a column may have. Noise often allows fewer.
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         The public domain. Without one for every column the guarantee does not hold.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -80,6 +82,7 @@ class PrivBayes(PrivateSynthesizer):
         *,
         n_bins: int = 8,
         degree: int = 2,
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         random_state: Any = None,
@@ -87,6 +90,7 @@ class PrivBayes(PrivateSynthesizer):
         self.epsilon = epsilon
         self.n_bins = n_bins
         self.degree = degree
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.random_state = random_state

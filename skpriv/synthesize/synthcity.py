@@ -82,6 +82,8 @@ class SynthcitySynthesizer(Synthesizer):
     loader_params : dict, optional
         For synthcity's data loader: the roles of columns that some plugins need, such as
         ``{"target_column": "died", "time_to_event_column": "days"}`` for survival analysis.
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         Kinds and domains. synthcity reads its own bounds and categories from the data even so.
     verbose : bool, default=False
@@ -111,6 +113,7 @@ class SynthcitySynthesizer(Synthesizer):
         plugin: str = "ctgan",
         *,
         loader_params: Mapping[str, Any] | None = None,
+        min_category_count: int = 5,
         schema: Any = None,
         verbose: bool = False,
         transform_mode: str = "auto",
@@ -119,6 +122,7 @@ class SynthcitySynthesizer(Synthesizer):
     ) -> None:
         self.plugin = plugin
         self.loader_params = loader_params
+        self.min_category_count = min_category_count
         self.schema = schema
         self.verbose = verbose
         self.transform_mode = transform_mode

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from skpriv.table.cells import ANY
 from skpriv.table.values import distinct_values
 
 _QUASI_IDENTIFIERS = "skpriv_quasi_identifiers"
@@ -35,6 +36,25 @@ def first_rows(classes: np.ndarray) -> np.ndarray:
 def class_numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> np.ndarray:
     """Number each row's class from 0. Missing is a value of its own."""
     return number_rows((distinct_values(table[name])[0] for name in names), len(table))
+
+
+def smallest_class(table: pd.DataFrame, names: Sequence[Hashable]) -> int:
+    """Return k: the size of the smallest class of `table` on the columns `names`."""
+    return smallest_of(class_numbers(table, names), table, names)
+
+
+def smallest_of(classes: np.ndarray, table: pd.DataFrame, names: Sequence[Hashable]) -> int:
+    """Return the size of the smallest of `classes`, which are numbered as by `number_rows`.
+
+    Rows with ``*`` in all the columns `names` are no class. If there are no other rows, nobody
+    can be told from anybody, and that gives the number of rows.
+    """
+    sizes, firsts = np.bincount(classes), first_rows(classes)
+    suppressed = np.arange(len(sizes))
+    for name in names:
+        cells = table[name].iloc[firsts[suppressed]]
+        suppressed = suppressed[cells.astype(object).isin([ANY]).to_numpy()]
+    return int(np.delete(sizes, suppressed).min(initial=len(table)))
 
 
 def attach_quasi_identifiers(release: pd.DataFrame, names: Iterable[Hashable]) -> None:

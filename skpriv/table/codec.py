@@ -10,12 +10,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from skpriv.exceptions import SchemaWarning
+from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning
 from skpriv.table.encoded import UNSEEN, Attribute, Codes, EncodedTable, Range, code_dtype
 from skpriv.table.inference import complete_spec, infer_spec, with_observed_precision
+from skpriv.table.names import did_you_mean
 from skpriv.table.schema import Schema
 from skpriv.table.specs import Categorical, Datetime, Identifier, Numeric, Ranged, is_complete
 from skpriv.table.values import (
+    distinct_spellings,
     distinct_values,
     from_ticks,
     match_key,
@@ -25,6 +27,8 @@ from skpriv.table.values import (
 )
 
 MAX_CATEGORIES = 10_000
+
+_NEARLY_THE_SAME = 0.75
 
 DomainPolicy = Literal["public", "declared", "observed"]
 """How far a declared domain binds.
@@ -72,7 +76,7 @@ class ColumnCodec:
         """Return ticks, or codes with `UNSEEN` for what the domain lacks."""
         if not isinstance(self.spec, Categorical):
             return to_ticks(column, self.spec)
-        positions, values = distinct_values(column)
+        positions, values = distinct_spellings(column)
         missing = len(self.categories) if self.spec.nullable else UNSEEN
         lookup = np.append(positions_in(values, self.categories), missing)
         return lookup.astype(code_dtype(len(self.categories) + 1))[positions]
@@ -156,6 +160,7 @@ class TableCodec:
         named: Collection[Hashable] = (),
     ) -> TableCodec:
         """Settle each column's domain. `named` columns are not guessed to be identifiers."""
+        _warn_of_misspelt_identifiers(table.columns, schema)
         columns, identifiers = [], []
         for name, column in table.items():
             spec = schema.get(name)
@@ -240,6 +245,24 @@ class TableCodec:
             if identifier.name in table.columns:
                 table[identifier.name] = identifier.serials(len(table)).set_axis(table.index)
         return table
+
+
+def _warn_of_misspelt_identifiers(names: Collection[Hashable], schema: Schema) -> None:
+    """Warn of an absent identifier only if a column could be meant, as a schema may hold more."""
+    hidden = [name for name, spec in schema.items() if isinstance(spec, Identifier)]
+    others = [name for name in names if name not in hidden]
+    undeclared = [name for name in others if name not in schema or schema[name].from_data]
+    for name in hidden:
+        if name not in names and (
+            hint := did_you_mean(name, others, cutoff=_NEARLY_THE_SAME)
+            or did_you_mean(name, undeclared)
+        ):
+            warnings.warn(
+                f"The schema declares {name!r} an Identifier, but the table has no such column, "
+                f"so that hides nothing. {hint}",
+                PrivacyLeakWarning,
+                stacklevel=3,
+            )
 
 
 def _settle(

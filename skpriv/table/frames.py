@@ -39,6 +39,11 @@ def _to_polars(frame: pd.DataFrame) -> Any:
     return pl.from_pandas(frame).cast(enums)
 
 
+def _kept_dtype(array: np.ndarray) -> type | None:
+    """Keep pandas from choosing a dtype for objects, as one row could change its choice."""
+    return object if array.dtype == object else None
+
+
 def as_frame(table: Any, what: str = "table", *, allow_empty: bool = False) -> pd.DataFrame:
     """Return `table` as a DataFrame, or say why it is not a usable table."""
     if sparse.issparse(table):
@@ -55,7 +60,7 @@ def as_frame(table: Any, what: str = "table", *, allow_empty: bool = False) -> p
                 f"The {what} must have rows and columns, but has {rows.ndim} dimension(s). "
                 "Reshape your data, or pass a DataFrame."
             )
-        frame = pd.DataFrame(rows)
+        frame = pd.DataFrame(rows, dtype=_kept_dtype(rows))
         if isinstance(table, list):
             frame = frame.infer_objects()
     if frame.shape[1] == 0:
@@ -89,7 +94,7 @@ def as_series(y: Any) -> pd.Series:
     values = np.asarray(y)
     if values.ndim == 0 or values.size != len(values):
         raise ValueError(f"y must be one column, but has shape {values.shape}.")
-    return pd.Series(values.ravel())
+    return pd.Series(values.ravel(), dtype=_kept_dtype(values))
 
 
 def target_name(features: pd.DataFrame, y: pd.Series) -> Hashable:
@@ -109,7 +114,7 @@ def with_target(features: pd.DataFrame, y: pd.Series, name: Hashable) -> pd.Data
     if len(y) != len(features):
         raise ValueError(f"X has {len(features)} rows but y has {len(y)}.")
     table = features.copy(deep=False)
-    table.insert(table.shape[1], name, y.array)
+    table.insert(table.shape[1], name, y.set_axis(table.index))
     return table
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from skpriv.table.personal import are_personal, names_contacts
 from skpriv.table.specs import (
     MICROSECONDS,
     Categorical,
@@ -19,6 +20,7 @@ from skpriv.table.specs import (
     Ranged,
 )
 from skpriv.table.values import (
+    Kind,
     distinct_values,
     kind_of,
     sort_values,
@@ -30,6 +32,7 @@ _MAX_INTEGER_CODES = 10
 _MAX_INTEGER_CLASSES = 50
 _MAX_GUESSED_CATEGORIES = 1_000
 _MAX_DECIMALS = 6
+_LEAST_PHONE_NUMBER = 1e6
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|num|number|ssn|mrn)$)|[a-z](ID|Id)$")
 
 
@@ -40,35 +43,35 @@ def infer_spec(column: pd.Series, *, is_target: bool = False, is_named: bool = F
     """
     if column.isna().all():
         return Categorical([], nullable=True, from_data=True)
-    may_identify = not (is_target or is_named)
     kind = kind_of(column)
     if kind == "datetime":
         return complete_spec(column, Datetime())
     if kind == "duration":
         return complete_spec(column, Duration())
     values, counts = _values_and_counts(column)
+    if not (is_target or is_named) and _identifies(column, kind, values, counts):
+        return Identifier(from_data=True)
     if kind == "category":
-        if may_identify and _is_identifying_text(counts):
-            return Identifier(from_data=True)
         return _observed_categories(column, values, Categorical())
     numbers = np.array(values, dtype=np.float64)
-    if _are_whole(numbers):
-        if _is_coded(numbers, counts, is_target and column.dtype.kind in "iu"):
-            return _observed_categories(column, values, Categorical(ordered=True))
-        if may_identify and _is_identifying_number(column, numbers, counts):
-            return Identifier(from_data=True)
+    if _are_whole(numbers) and _is_coded(numbers, counts, is_target and column.dtype.kind in "iu"):
+        return _observed_categories(column, values, Categorical(ordered=True))
     return complete_spec(column, Numeric())
 
 
 def is_identifier(column: pd.Series) -> bool:
     """Whether `infer_spec` would take `column` for an identifier or free text."""
     kind = kind_of(column)
-    if kind == "category":
-        return _is_identifying_text(_values_and_counts(column)[1])
-    if kind != "number" or not _are_whole(to_floats(column.dropna())):
+    if kind != "category" and not (kind == "number" and _are_whole(to_floats(column.dropna()))):
         return False
-    values, counts = _values_and_counts(column)
-    return _is_identifying_number(column, np.array(values, dtype=np.float64), counts)
+    return _identifies(column, kind, *_values_and_counts(column))
+
+
+def _identifies(column: pd.Series, kind: Kind, values: list, counts: np.ndarray) -> bool:
+    if kind == "category":
+        return _is_identifying_text(counts) or are_personal(column.name, list(map(str, values)))
+    numbers = np.array(values, dtype=np.float64)
+    return _are_whole(numbers) and _is_identifying_number(column, numbers, counts)
 
 
 def _are_whole(numbers: np.ndarray) -> bool:
@@ -90,6 +93,8 @@ def _is_identifying_text(counts: np.ndarray) -> bool:
 
 
 def _is_identifying_number(column: pd.Series, numbers: np.ndarray, counts: np.ndarray) -> bool:
+    if names_contacts(column.name) and np.mean(numbers >= _LEAST_PHONE_NUMBER) >= 0.5:
+        return True
     if _IDENTIFIER_NAME.search(str(column.name)):
         return _is_identifying_text(counts)
     if len(numbers) < 50 or len(numbers) < 0.99 * counts.sum():

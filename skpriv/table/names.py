@@ -61,8 +61,8 @@ def by_column(values: Mapping[Any, Any], available: Iterable[Hashable], role: st
     return dict(zip(names, values.values(), strict=True))
 
 
-def did_you_mean(name: Hashable, known: Iterable[Hashable]) -> str:
+def did_you_mean(name: Hashable, known: Iterable[Hashable], *, cutoff: float = 0.5) -> str:
     """Suggest the nearest of the `known` names, or return "" if none is near."""
     folded = {_folded(other): other for other in known}
-    close = difflib.get_close_matches(_folded(name), folded, n=1, cutoff=0.5)
+    close = difflib.get_close_matches(_folded(name), folded, n=1, cutoff=cutoff)
     return f"Did you mean {folded[close[0]]!r}?" if close else ""

@@ -66,6 +66,22 @@ def distinct_values(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     return positions[: len(column)], values.tolist()
 
 
+def distinct_spellings(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Like `distinct_values`, but keep equal values apart if they are written differently.
+
+    Use it to read each value once. Otherwise the first of 1 and True, or of one instant in two
+    time zones, stands for both, and one row changes how others are read.
+    """
+    positions, values = distinct_values(column)
+    if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "boolean"):
+        return positions, values
+    present = positions >= 0
+    objects = column.to_numpy()[present]
+    spellings = [f"{p} {type(v)} {v}" for p, v in zip(positions[present], objects, strict=True)]
+    positions[present] = distinct_values(pd.Series(spellings, dtype=object))[0]
+    return positions, list(objects[np.unique(positions[present], return_index=True)[1]])
+
+
 def sort_values(values: Sequence[Any]) -> list[Any]:
     """Sort values of any mix of types, so that their order says nothing of the rows' order."""
     try:
@@ -114,7 +130,9 @@ def _unreadable(column: pd.Series, parsed: pd.Series, expected: str) -> None:
 def to_floats(column: pd.Series) -> np.ndarray:
     """Return a column of numbers as float64, with NaN for missing."""
     if column.dtype.kind not in "iufb":
-        parsed = pd.to_numeric(column.astype(object), errors="coerce")
+        # pandas rounds long whole numbers differently beside a fraction, so one is always added.
+        objects = np.append(column.to_numpy(dtype=object), 0.5)
+        parsed = pd.Series(pd.to_numeric(objects, errors="coerce")[:-1])
         _unreadable(column, parsed, "numbers")
         column = parsed
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -128,7 +146,7 @@ def to_microseconds(column: pd.Series, *, is_date: bool) -> np.ndarray:
     """Return dates, as clock time since 1970, or durations as ``timedelta64[us]``."""
     if column.dtype.kind not in "mM":
         if is_date:
-            positions, values = distinct_values(column)
+            positions, values = distinct_spellings(column)
             parsed = pd.Series(clock_times([*values, None])[positions])
         else:
             parsed = pd.to_timedelta(column.astype(object), errors="coerce")

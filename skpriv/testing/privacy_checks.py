@@ -12,7 +12,8 @@ import pandas as pd
 from skpriv.base.anonymizer import Anonymizer
 from skpriv.base.private import PrivateSynthesizer
 from skpriv.base.synthesizer import Synthesizer
-from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning
+from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning, UtilityWarning
+from skpriv.table.cells import ANY
 from skpriv.table.schema import Schema
 from skpriv.table.specs import Categorical
 from skpriv.testing.support import SCHEMA, configured, expect, expect_warning, only_for, people
@@ -71,6 +72,16 @@ def check_identifiers_are_not_copied(sanitizer: Any) -> None:
     expect(b"patient 7" not in pickle.dumps(fitted), "The pickle holds an identifier.")
 
 
+@only_for(Synthesizer)
+def check_rare_categories_stay_out(sanitizer: Any) -> None:
+    table = people()
+    table["group"] = pd.Categorical(["secret"] * 4 + table["group"].tolist()[4:])
+    fitted = configured(sanitizer, schema=Schema.infer(table), min_category_count=5)
+    with expect_warning(UtilityWarning, "['group'] have categories"):
+        release = fitted.sanitize(table)
+    expect(b"secret" not in pickle.dumps((fitted, release)), "A rare category got out.")
+
+
 @only_for(PrivateSynthesizer)
 def check_the_guarantee_holds_only_when_it_should(sanitizer: Any) -> None:
     fitted = configured(sanitizer, schema=SCHEMA, random_state=None).fit(people())
@@ -108,7 +119,10 @@ def check_k_holds_when_recounted(sanitizer: Any) -> None:
     quasi = ["group", "age", "ward"]
     fitted = configured(sanitizer, quasi_identifiers=quasi, k=3)
     release = fitted.sanitize(table)
-    smallest = min(Counter(map(str, release[quasi].to_numpy().tolist())).values())
-    expect(3 <= smallest == fitted.guarantee_.k, f"k is {smallest}: {fitted.guarantee_}")
+    sizes = Counter(map(str, release[quasi].to_numpy().tolist()))
+    expect(min(sizes.values()) >= 3, "Fewer than k rows share their quasi-identifiers.")
+    del sizes[str([ANY] * len(quasi))]
+    smallest = min(sizes.values(), default=len(release))
+    expect(smallest == fitted.guarantee_.k, f"k is {smallest}: {fitted.guarantee_}")
     listed = getattr(release["ward"].dtype, "categories", [])
     expect(set(listed) <= set(release["ward"]), "The dtype lists a suppressed value.")

@@ -1,9 +1,10 @@
 import json
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from skpriv import Datetime, Numeric, Schema, read_table
+from skpriv import Categorical, Datetime, Numeric, Schema, read_table, write_table
 from skpriv.cli.main import main
 
 SCHEMA = Schema({"id": Numeric(0, 9), "cost": Numeric(0, 5000), "seen": Datetime("2020", "2021")})
@@ -49,3 +50,41 @@ def test_under_add_remove_the_row_count_is_neither_fixed_nor_shown(tmp_path):
         assert list(json.loads(result.stdout)["n_rows"]) == ["release"]
         sizes.add(len(read_table(tmp_path / "out-private" / "members.csv")))
     assert len(sizes) > 1
+
+
+ANSWERS = Schema({name: Categorical(["yes", "no"], nullable=True) for name in "abc"})
+
+
+@pytest.mark.filterwarnings("ignore::skpriv.SchemaWarning")
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet"])
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("place", [0, 5, 8, 9])
+@pytest.mark.parametrize("record", [[None] * 3, list("abc"), ["two\nlines", None, None]])
+def test_a_replaced_record_changes_only_itself(tmp_path, suffix, width, place, record):
+    rows = [["no", "yes", "no"]] * 9 + [["yes", None, None]]
+    rows[place] = record
+    table = pd.DataFrame(rows, columns=list("abc")).iloc[:, :width]
+    write_table(table, path := tmp_path / f"answers{suffix}")
+    found = read_table(path, schema=ANSWERS, header_row=1, row_by_row=True)
+    assert found.fillna("").to_numpy().tolist() == table.fillna("").to_numpy().tolist()
+
+
+def test_an_empty_line_is_a_record_only_in_a_file_of_one_column(tmp_path):
+    assert len(read_table(written(tmp_path, "a", "no", "", "no", ""), row_by_row=True)) == 4
+    assert len(read_table(written(tmp_path, "a,b", "no,no", "", ",", ""), row_by_row=True)) == 2
+    assert len(read_table(written(tmp_path, "a,b", "no,no", "", ",", ""))) == 1
+
+
+@pytest.mark.filterwarnings("ignore::skpriv.SchemaWarning")
+@pytest.mark.parametrize(
+    ("rows", "option", "setting"),
+    [
+        (["Survey,,", "a,b,c", "no,no,no"], "--header-row", {"header_row": 2}),
+        (["a", "no;", "no;", "yes"], "--separator", {"separator": ";"}),
+    ],
+)
+def test_no_record_settles_the_layout(tmp_path, rows, option, setting):
+    path = written(tmp_path, *rows)
+    with pytest.raises(ValueError, match=option):
+        read_table(path, row_by_row=True)
+    assert read_table(path, row_by_row=True, **setting).equals(read_table(path))

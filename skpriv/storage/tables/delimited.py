@@ -25,7 +25,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')
 
 
 def read_csv(
-    path: Path, encoding: str, separator: str | None, header_row: int | None
+    path: Path, encoding: str, separator: str | None, header_row: int | None, *, row_by_row: bool
 ) -> tuple[Grid, str]:
     """Return the table, and the separator that it has."""
     if separator is not None and len(separator) != 1:
@@ -40,9 +40,10 @@ def read_csv(
                 raise UnicodeError
             if stated := _SEPARATOR_LINE.fullmatch(head[0]):
                 separator, head[0] = separator or stated[1], "\n"
-            separator = separator or likeliest_separator(head[(header_row or 1) - 1 :])
+            separator = separator or _separator(head[(header_row or 1) - 1 :], row_by_row)
             rows = _rows(chain(head, file), separator)
-            return _unescaped(find_table(rows, header_row, may_be_short=False)), separator
+            grid = find_table(rows, header_row, may_be_short=False, row_by_row=row_by_row)
+            return _unescaped(grid), separator
     except UnicodeError:
         raise ValueError(
             f"It is not {encoding} text. Give its encoding, such as --encoding cp1252 (Excel on "
@@ -50,6 +51,17 @@ def read_csv(
         ) from None
     except LookupError as error:
         raise ValueError(f"The encoding {encoding!r} is unknown.") from error
+
+
+def _separator(lines: list[str], row_by_row: bool) -> str:
+    found = likeliest_separator(lines)
+    header = list(islice(filter(str.strip, lines), 1))
+    if row_by_row and found != likeliest_separator(header):
+        raise ValueError(
+            f"The separator seems to be {found!r}, but the first row does not say so. Give "
+            "--separator or, below a title, --header-row."
+        )
+    return found
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:

@@ -27,7 +27,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def read_excel(
-    path: Path, sheet: str | None, header_row: int | None, decimal: str
+    path: Path, sheet: str | None, header_row: int | None, decimal: str, *, row_by_row: bool
 ) -> tuple[Grid, set[str]]:
     """Return the table, and the columns with true fractions, which are written with `decimal`."""
     import openpyxl
@@ -40,7 +40,7 @@ def read_excel(
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
                 fractions: set[int] = set()
                 rows = _rows(_choose_sheet(book, sheet), decimal, fractions)
-                grid = find_table(rows, header_row, may_be_short=True)
+                grid = find_table(rows, header_row, may_be_short=True, row_by_row=row_by_row)
         # XML parsers raise subclasses of SyntaxError.
         except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
             raise ValueError(

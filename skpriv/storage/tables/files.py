@@ -96,8 +96,9 @@ def read_table(
     header_row : int, optional
         Counted from 1. By default the first row that fills most columns.
     row_by_row : bool, default=False
-        Whether to refuse a number or date that only other rows would settle. Differential
-        privacy needs this, as one row must not change how the others are read.
+        Whether to keep every record, even an empty one, and to refuse a header, separator,
+        number or date that only other rows would settle. Differential privacy needs this, as one
+        row must not change how the others are read, or how many there are.
 
     Returns
     -------
@@ -128,9 +129,13 @@ def read_table(
         else:
             true_numbers: set[str] = set()
             if kind == "csv":
-                grid, separator = read_csv(path, encoding, separator, header_row)
+                grid, separator = read_csv(
+                    path, encoding, separator, header_row, row_by_row=row_by_row
+                )
             else:
-                grid, true_numbers = read_excel(path, sheet, header_row, decimal or ".")
+                grid, true_numbers = read_excel(
+                    path, sheet, header_row, decimal or ".", row_by_row=row_by_row
+                )
                 separator = None
             names = _respelling(spellings, grid.columns)
             columns = [TextColumn.of(names[n], grid.columns.pop(n), grid.rows) for n in names]

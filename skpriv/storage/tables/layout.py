@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 import numpy as np
 import pyarrow as pa
@@ -50,10 +50,16 @@ def check_size(n_rows: int, n_columns: int) -> None:
         raise ValueError(f"It has over {MAX_CELLS:,} cells, which is the limit. Take a sample.")
 
 
-def find_table(rows: Iterable[Row], header_row: int | None, *, may_be_short: bool) -> Grid:
-    """Collect the columns. Only in a spreadsheet `may_be_short` a row that ends in empty cells."""
-    filled = (row for row in rows if row[0] >= (header_row or 0) and "".join(row[1]).strip())
-    sample = list(islice(filled, N_SAMPLED_ROWS))
+def find_table(
+    rows: Iterable[Row], header_row: int | None, *, may_be_short: bool, row_by_row: bool
+) -> Grid:
+    """Collect the columns. Only in a spreadsheet `may_be_short` a row that ends in empty cells.
+
+    If `row_by_row`, what a record holds never decides whether it, or any other, is read.
+    """
+    rows, ahead = tee(row for row in rows if row[0] >= (header_row or 0))
+    sample = list(islice(filter(_is_filled, ahead), N_SAMPLED_ROWS))
+    del ahead  # or else `tee` keeps every row for it
     if not sample:
         raise ValueError("It is empty." if header_row is None else f"It has no row {header_row}.")
     start = 0 if header_row else _find_header(sample)
@@ -67,13 +73,26 @@ def find_table(rows: Iterable[Row], header_row: int | None, *, may_be_short: boo
         _refuse_units(sample[start + 1 :])
     if repeated := sorted({name for name in names if name and names.count(name) > 1}):
         raise ValueError(f"Row {number} names several columns {repeated}. Rename them.")
+    if start and row_by_row:
+        raise ValueError(
+            f"The header seems to be on row {number}, but only the rows below it say so. Give "
+            "--header-row."
+        )
     if start:
         note(f"The header is on row {number}; the rows above it were skipped.")
 
-    # Files that were joined end to end repeat their header.
-    body = (row for row in chain(sample[start + 1 :], filled) if row[1] != header)
-    cells, numbers = _collect(_without_notes(body, width), width, may_be_short)
+    body: Iterator[Row] = (row for row in rows if row[0] > number)
+    if row_by_row:
+        body = _every_record(body, width, is_sheet=may_be_short)
+    else:
+        # Files that were joined end to end repeat their header.
+        body = _without_notes((row for row in body if _is_filled(row) and row[1] != header), width)
+    cells, numbers = _collect(_refusing_totals(body), width, may_be_short)
     return Grid(_named(names, cells, number), numbers, {n: i for i, n in enumerate(names)})
+
+
+def _is_filled(row: Row) -> bool:
+    return bool("".join(row[1]).strip())
 
 
 def _filled_places(cells: list[str]) -> set[int]:
@@ -132,11 +151,26 @@ def _refuse_units(body: list[Row]) -> None:
         )
 
 
+def _every_record(body: Iterator[Row], width: int, *, is_sheet: bool) -> Iterator[Row]:
+    """Keep empty records too. Only a line of text that lacks a record's separators is none."""
+    first_empty = None
+    for row in body:
+        if _is_filled(row):
+            yield row
+        elif is_sheet or width == 1 or len(row[1]) > 1:
+            first_empty = first_empty or row[0]
+            yield row[0], [""] * width
+    if is_sheet and first_empty:
+        note(
+            f"Empty rows, the first of which is row {first_empty}, were read as records with "
+            "every value missing. Delete them if they are only gaps."
+        )
+
+
 def _without_notes(body: Iterator[Row], width: int) -> Iterator[Row]:
-    """Leave out lone cells that follow the last row after a gap, and refuse a row of totals."""
+    """Leave out lone cells that follow the last row after a gap."""
     held: list[Row] = []
     last: Row = (0, [])
-    first_cells: set[str] = set()
     for row in body:
         is_apart = bool(held) or (last[0] > 0 and row[0] > last[0] + 1)
         if is_apart and width > 2 and _filled_places(row[1]) == {0} and len(held) < _MAX_NOTE_ROWS:
@@ -145,11 +179,20 @@ def _without_notes(body: Iterator[Row], width: int) -> Iterator[Row]:
         if held:
             yield from held
             held = []
-        if last[1] and len(first_cells) < N_SAMPLED_ROWS:
-            first_cells.add(last[1][0])
         yield (last := row)
     if held:
         note(f"The notes below the table, from row {held[0][0]}, were skipped.")
+
+
+def _refusing_totals(body: Iterator[Row]) -> Iterator[Row]:
+    last: Row = (0, [])
+    first_cells: set[str] = set()
+    for row in body:
+        if _is_filled(row):
+            if last[1] and len(first_cells) < N_SAMPLED_ROWS:
+                first_cells.add(last[1][0])
+            last = row
+        yield row
     if last[1] and _TOTAL.fullmatch(last[1][0].strip()) and last[1][0] not in first_cells:
         raise ValueError(f"Row {last[0]} looks like a row of totals. Remove it.")
 

@@ -42,6 +42,8 @@ class DPGAN(PrivateGAN):
     hidden_layer_sizes : tuple of int, default=(64,)
         Of the generator.
     learning_rate : float, default=0.003
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         The public domain. Without one for every column the guarantee does not hold.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -97,6 +99,7 @@ class DPGAN(PrivateGAN):
         batch_size: int = 256,
         hidden_layer_sizes: Sequence[int] = (64,),
         learning_rate: float = 0.003,
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         device: Any = "cpu",
@@ -110,6 +113,7 @@ class DPGAN(PrivateGAN):
         self.batch_size = batch_size
         self.hidden_layer_sizes = hidden_layer_sizes
         self.learning_rate = learning_rate
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.device = device
@@ -130,6 +134,9 @@ class DPGAN(PrivateGAN):
         epsilon, delta = budget.reserve(budget.remaining, "critic", "DP-SGD (Opacus)")
         n_expected = min(trainer.batch_size, n_rows)
         critic = _critic(trainer, encoder.width)
+        # The saved weights show much of rng's stream, and how far it has advanced. So batches,
+        # noise and every draw that is as long as a batch get a stream of their own.
+        secret = np.random.default_rng() if self._seed is None else rng.spawn(1)[0]
         descent = PrivateDescent(
             critic,
             trainer.adam(list(critic.parameters()), _CRITIC_PACE, momentum=0.5),
@@ -137,8 +144,7 @@ class DPGAN(PrivateGAN):
             delta=delta,
             sample_rate=n_expected / n_rows,
             n_steps=trainer.n_updates,
-            # The saved weights show much of rng's stream, so the secrets get one of their own.
-            rng=np.random.default_rng() if self._seed is None else rng,
+            rng=secret,
         )
         self.noise_multiplier_ = descent.noise_multiplier
         signal = n_expected * trainer.n_updates**0.5 / descent.noise_multiplier
@@ -148,7 +154,7 @@ class DPGAN(PrivateGAN):
             # A critic that remembers faults long mended drives the generator past its goal.
             for weight in critic.parameters():
                 weight.detach().mul_(1 - _FORGETTING)
-            scores, slots = rows.take(descent.batch(n_rows), rng)
+            scores, slots = rows.take(descent.batch(n_rows), secret)
             hot = forger.layout.one_hot(slots)
             real = forger.features(trainer.tensor(scores), trainer.tensor(hot))
             signs = np.r_[-np.ones(len(real)), np.ones(n_expected)][:, None]

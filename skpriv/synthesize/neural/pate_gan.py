@@ -40,6 +40,8 @@ class PATEGAN(PrivateGAN):
     hidden_layer_sizes : tuple of int, default=(64,)
         Of the generator.
     learning_rate : float, default=0.005
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         The public domain. Without one for every column the guarantee does not hold.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -94,6 +96,7 @@ class PATEGAN(PrivateGAN):
         batch_size: int = 256,
         hidden_layer_sizes: Sequence[int] = (64,),
         learning_rate: float = 0.005,
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         device: Any = "cpu",
@@ -108,6 +111,7 @@ class PATEGAN(PrivateGAN):
         self.batch_size = batch_size
         self.hidden_layer_sizes = hidden_layer_sizes
         self.learning_rate = learning_rate
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.device = device
@@ -127,6 +131,8 @@ class PATEGAN(PrivateGAN):
         encoder = self._buy_encoder(data, budget)
         signal = n_teachers / budget.noise_scale(budget.remaining, cells_changed=1)
         forger = Forger(trainer, encoder, min(1.0, signal / _CLEAR_SIGNAL))
+        # They may share rng with the weights: no row decides how much they draw, and a vote's
+        # sensitivity holds even if every draw is known.
         teachers = Teachers(encoder.encode(data.columns), forger.layout, n_teachers, rng)
 
         n_queries, share = trainer.batch_size // 2, budget.remaining / trainer.n_updates

@@ -34,6 +34,8 @@ class TVAE(NeuralSynthesizer):
     hidden_layer_sizes : tuple of int, default=(128, 128)
         Of the encoder and of the decoder.
     learning_rate : float, default=0.004
+    min_category_count : int, default=5
+        Undeclared categories that fewer rows hold are left out. See `Synthesizer`.
     schema : Schema, optional
         Kinds and domains. What it leaves out is read from the data.
     transform_mode : {"auto", "release", "predict"}, default="auto"
@@ -64,6 +66,7 @@ class TVAE(NeuralSynthesizer):
         batch_size: int = 256,
         hidden_layer_sizes: Sequence[int] = (128, 128),
         learning_rate: float = 0.004,
+        min_category_count: int = 5,
         schema: Any = None,
         transform_mode: str = "auto",
         device: Any = "cpu",
@@ -75,6 +78,7 @@ class TVAE(NeuralSynthesizer):
         self.batch_size = batch_size
         self.hidden_layer_sizes = hidden_layer_sizes
         self.learning_rate = learning_rate
+        self.min_category_count = min_category_count
         self.schema = schema
         self.transform_mode = transform_mode
         self.device = device

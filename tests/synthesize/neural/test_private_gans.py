@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from scipy.special import ndtr
+from sklearn.base import clone
 
 from skpriv import DPGAN, PATEGAN, audit_epsilon, hospital_discharges_schema
 from skpriv.dp.budget import rho_for
 from skpriv.dp.noise import SeededNoise
 from skpriv.dp.sgd import PrivateDescent, noise_multiplier
 from skpriv.synthesize.neural.encoder import Choice, Rows, Slots
+from skpriv.synthesize.neural.private_gan import Forger
 from skpriv.synthesize.neural.teachers import Teachers
 
 pytest.importorskip("opacus", reason="needs skpriv's torch extra")
@@ -92,3 +94,22 @@ def test_dpgan_takes_the_steps_that_it_paid_for(discharges, monkeypatch):
     last = sanitizer.guarantee_.spend[-1]
     assert (last.epsilon, last.delta) == (pytest.approx(1.5), 1e-6)
     assert "Opacus" in str(sanitizer.guarantee_)
+
+
+@pytest.mark.parametrize("kind", [PATEGAN, DPGAN])
+def test_no_secret_advances_the_stream_of_the_weights(kind, discharges, monkeypatch):
+    """Fit on neighbours, with other batch sizes, and see where the generator's stream ends."""
+    ends, train = [], Forger.train
+
+    def record(self, judge, n_rows):
+        model = train(self, judge, n_rows)
+        ends.append(self._trainer.rng.random())
+        return model
+
+    fitted = kind(schema=hospital_discharges_schema(), random_state=0, **TINY).fit(discharges)
+    monkeypatch.setattr(kind, "_buy_encoder", lambda *_: fitted._model.encoder)
+    monkeypatch.setattr(Forger, "train", record)
+    for size in (3, 9):
+        monkeypatch.setattr(PrivateDescent, "batch", lambda *_, size=size: np.arange(size))
+        clone(fitted).fit(discharges.iloc[[size, *range(1, 1000)]])
+    assert ends[0] == ends[1]

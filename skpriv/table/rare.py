@@ -1,0 +1,94 @@
+"""Keep categories that few people hold out of a model, and so out of its release."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from skpriv.exceptions import UtilityWarning
+from skpriv.table.codec import ColumnCodec, TableCodec
+from skpriv.table.encoded import EncodedTable, code_dtype
+from skpriv.table.specs import Categorical
+
+MIN_CATEGORY_COUNT = 5
+
+# Sharing out more of a column than this would inflate its other categories by over a quarter.
+_MAX_SHARED_OUT = 0.2
+
+
+def encode_without_rare(
+    codec: TableCodec, table: pd.DataFrame, min_count: int, rng: np.random.Generator
+) -> tuple[TableCodec, EncodedTable]:
+    """Encode `table` without the undeclared categories that fewer than `min_count` rows hold.
+
+    The codec that is returned does not know them. Only domains that were read from the data
+    change, so no epsilon that holds depends on this step.
+    """
+    data = codec.encode(table)
+    if min_count == 1:
+        return codec, data
+    columns, arrays, changed = list(codec.columns), list(data.columns), []
+    for i, column in enumerate(codec.columns):
+        spec = column.spec
+        if not (isinstance(spec, Categorical) and spec.from_data):
+            continue
+        # Counted anew, as `data` has unlisted values under the first category.
+        codes, size = column.encode(table[column.name]), len(column.categories)
+        counts = np.bincount(codes[codes >= 0], minlength=size)[:size]
+        is_common = counts >= min_count
+        if not is_common.all():
+            is_target = column.name == codec.target
+            spec, arrays[i] = _recode(column, spec, arrays[i], counts * is_common, is_target, rng)
+        if counts[~is_common].any():
+            changed.append(column.name)
+        columns[i] = ColumnCodec(column.name, spec, _listing_only(column.dtype, spec))
+    if changed:
+        warnings.warn(
+            f"Columns {changed} have categories that fewer than {min_count} rows hold, which are "
+            "left out of the release. If they are public, list them in the schema; or lower "
+            "min_category_count.",
+            UtilityWarning,
+            stacklevel=2,
+        )
+    codec = replace(codec, columns=tuple(columns))
+    return codec, replace(data, columns=tuple(arrays), domain=codec.domain)
+
+
+def _recode(
+    column: ColumnCodec,
+    spec: Categorical,
+    codes: np.ndarray,
+    counts: np.ndarray,
+    is_target: bool,
+    rng: np.random.Generator,
+) -> tuple[Categorical, np.ndarray]:
+    """Give each row of a category whose count is 0 a common category, or else make it missing."""
+    common = np.flatnonzero(counts)
+    may_be_missing = not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub")
+    if not len(common) and not may_be_missing:
+        stand_in = column.dtype.type(-1 if column.dtype.kind == "i" else 0)
+        return replace(spec, categories=[stand_in]), np.zeros_like(codes)
+    lookup = np.full(len(counts) + 1, len(common))
+    lookup[common] = np.arange(len(common))
+    recoded = lookup[codes]
+    rows = np.flatnonzero(np.r_[counts == 0, False][codes])
+    are_many = len(rows) > _MAX_SHARED_OUT * (len(rows) + counts.sum())
+    if not len(common) or (are_many and may_be_missing and not (spec.ordered or is_target)):
+        spec = replace(spec, nullable=True)
+    elif spec.ordered:
+        recoded[rows] = np.searchsorted((common[:-1] + common[1:]) / 2, codes[rows])
+    else:
+        recoded[rows] = rng.choice(len(common), len(rows), p=counts[common] / counts.sum())
+    kept = [column.categories[code] for code in common]
+    return replace(spec, categories=kept), recoded.astype(code_dtype(len(kept) + 1))
+
+
+def _listing_only(dtype: object, spec: Categorical) -> object:
+    """Remove from a ``category`` dtype the values that `spec` lacks."""
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return dtype
+    listed = dtype.categories
+    return pd.CategoricalDtype(listed[listed.isin(spec.categories or ())], dtype.ordered)
