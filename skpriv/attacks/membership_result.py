@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 from sklearn.metrics import auc, roc_curve
 
-from skpriv._stats.intervals import Rate, difference_interval, rate_at_least, rate_at_most
+from skpriv._stats.intervals import (
+    TAIL,
+    Estimate,
+    Rate,
+    Z,
+    difference_interval,
+    rate_at_least,
+    rate_at_most,
+)
 from skpriv._utils.validation import check_share, generator_for
 from skpriv.attacks.cross_fit import N_FOLDS, assign_folds, guess_members, own_fold
 from skpriv.base.scorer import Judged, RiskResult
+from skpriv.compare.comparison import MIN_ROWS
 from skpriv.table.values import distinct_values, positions_in, sort_values
 
 if TYPE_CHECKING:
@@ -22,7 +32,13 @@ if TYPE_CHECKING:
 # Each fold helps to pick the rule that the others are scored by, which at most doubles the
 # variance of the pooled advantage when nothing leaks. Intervals count each row as half.
 _FOLD_DEPENDENCE = 2
+# With fewer members or non-members than this, a class's own estimate is mostly noise.
+_SMALL_CLASS = 20
 _TAIL_SHARES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5])
+_CLASS_FIGURES = [
+    *("n_members", "n_nonmembers", "advantage", "low", "high", "tpr", "fpr"),
+    *("auc", "max_advantage", "joint_low"),
+]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -50,7 +66,12 @@ class MembershipResult(RiskResult):
         The epsilon that these scores show with 95% confidence, if members and non-members were
         drawn alike and delta is 0.
     per_attacker, per_class : DataFrame
-        The figures of each attacker, and of each class of a classifier (else None).
+        The figures of each attacker, and of each class of a classifier (else None). Each class
+        has its own attacker and threshold. `low` and `high` bound its advantage, and `joint_low`
+        is the lower bound that allows for the number of classes.
+    small_classes : Series or None
+        The same figures for all classes with under 20 members or non-members, taken together, if
+        there are several.
     released : MembershipResult or None
         The same attack on only the people whom an anonymizer released, if it suppressed any.
         `risk` and `interval` are then those of whichever is higher.
@@ -68,6 +89,7 @@ class MembershipResult(RiskResult):
     epsilon_lower_bound: float
     per_attacker: pd.DataFrame
     per_class: pd.DataFrame | None = None
+    small_classes: pd.Series | None = None
     released: MembershipResult | None = None
 
     @classmethod
@@ -115,11 +137,8 @@ class MembershipResult(RiskResult):
         scores = own_fold(attackers[best], folds)
         figures = _guess_figures(guesses, is_member)
         low, high = figures.pop("low"), figures.pop("high")
-        # A negative advantage is bad luck, and no reason to rule out more risk than zero would.
-        most = min(1.0, high - min(0.0, figures["advantage"]))
         fields = {
-            "risk": max(0.0, figures["advantage"]),
-            "interval": (max(0.0, low), most),
+            **_as_risk(figures["advantage"], low, high)._asdict(),
             "advantage_interval": (low, high),
             **figures,
             "attacker": best,
@@ -128,9 +147,38 @@ class MembershipResult(RiskResult):
             "nonmember_scores": scores[~is_member],
             "epsilon_lower_bound": _epsilon_bound(scores, is_member, len(attackers)),
             "per_attacker": per_attacker,
-            "per_class": None if labels is None else _per_class(labels, guesses, scores, is_member),
         }
+        if labels is not None:
+            fields |= _by_class(labels, attackers, guesses, is_member, folds)
         return cls(**{**fields, **extra})
+
+    def worst_class(self) -> Self:
+        """Return a copy with the risk of the most exposed class, if that is above the average.
+
+        A class with under 20 members or non-members counts only if its `joint_low` is above 0.
+        Such classes also count together. A regressor has no classes, and keeps its risk.
+        """
+        table = self._class_figures()
+        counted = table[(_smaller_side(table) >= _SMALL_CLASS) | (table["joint_low"] > 0)]
+        found = [_as_risk(*row) for row in counted[["advantage", "joint_low", "high"]].to_numpy()]
+        risks, intervals = zip(Estimate(self.risk, self.interval), *found, strict=True)
+        notes = self.notes
+        if self.per_class is not None and (_smaller_side(self.per_class) < _SMALL_CLASS).any():
+            notes += ("Some classes have so few rows that only a large leak in them would count.",)
+        interval = tuple(np.max(intervals, axis=0))
+        return replace(self, risk=max(risks), interval=interval, notes=notes)
+
+    def _class_figures(self) -> pd.DataFrame:
+        """Return the rows of `per_class`, and then `small_classes`, which is labelled None."""
+        if self.per_class is None:
+            return pd.DataFrame(columns=_CLASS_FIGURES, dtype=float)
+        if self.small_classes is None:
+            return self.per_class
+        return pd.DataFrame(
+            np.vstack([self.per_class, self.small_classes]),
+            pd.Index([*self.per_class.index, None], dtype=object),
+            _CLASS_FIGURES,
+        )
 
     def roc_curve(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the false and the true positive rate at every threshold."""
@@ -162,30 +210,65 @@ def _curve_figures(scores: np.ndarray, is_member: np.ndarray) -> dict[str, float
     return {"auc": float(auc(fpr, tpr)), "max_advantage": float(np.abs(tpr - fpr).max())}
 
 
-def _guess_figures(guesses: np.ndarray, is_member: np.ndarray) -> dict[str, float]:
+def _as_risk(advantage: float, low: float, high: float) -> Estimate:
+    # A negative advantage is bad luck, and no reason to rule out more risk than zero would.
+    return Estimate.clipped(advantage, low, high - min(0.0, advantage))
+
+
+def _guess_figures(
+    guesses: np.ndarray, is_member: np.ndarray, n_tests: int = 1
+) -> dict[str, float]:
     members, others = guesses[is_member], guesses[~is_member]
     tpr, fpr = float(members.mean()), float(others.mean())
+    # Wilson's interval depends on z^2 / n alone, so fewer rows give it at Bonferroni's level.
+    inflation = _FOLD_DEPENDENCE * (ndtri(1 - TAIL / n_tests) / Z) ** 2
     low, high = difference_interval(
-        Rate.seen(tpr, len(members) / _FOLD_DEPENDENCE),
-        Rate.seen(fpr, len(others) / _FOLD_DEPENDENCE),
+        Rate.seen(tpr, len(members) / inflation), Rate.seen(fpr, len(others) / inflation)
     )
     return {"advantage": tpr - fpr, "low": low, "high": high, "tpr": tpr, "fpr": fpr}
 
 
-def _per_class(
-    labels: Any, guesses: np.ndarray, scores: np.ndarray, is_member: np.ndarray
-) -> pd.DataFrame:
+def _smaller_side(table: pd.DataFrame) -> pd.Series:
+    return table[["n_members", "n_nonmembers"]].min(axis=1)
+
+
+def _by_class(
+    labels: Any,
+    attackers: Mapping[str, np.ndarray],
+    shared_guesses: np.ndarray,
+    is_member: np.ndarray,
+    folds: np.ndarray,
+) -> dict[str, Any]:
     """Give each class's figures, which are NaN if it has only members or only non-members."""
     positions, values = distinct_values(pd.Series(labels))
-    classes, rows = sort_values(values), []
-    for position in positions_in(classes, values):
-        chosen = positions == position
-        side = is_member[chosen]
-        row: dict[str, float] = {"n_members": side.sum(), "n_nonmembers": (~side).sum()}
-        if side.any() and not side.all():
-            row |= _guess_figures(guesses[chosen], side) | _curve_figures(scores[chosen], side)
-        rows.append(row)
-    return pd.DataFrame(rows, index=pd.Index(classes, name="class"))
+    classes = sort_values(values)
+    counts = [np.bincount(positions[s], minlength=len(values)) for s in (is_member, ~is_member)]
+    fewest = np.minimum(*counts)
+    has_pool = (fewest < _SMALL_CLASS).sum() > 1
+    n_tests = int((fewest > 0).sum() + has_pool)
+
+    def figures(rows: np.ndarray) -> dict[str, float]:
+        side, fold = is_member[rows], folds[rows]
+        found: dict[str, float] = {"n_members": side.sum(), "n_nonmembers": (~side).sum()}
+        if side.all() or not side.any():
+            return found
+        own = {name: scores[..., rows] for name, scores in attackers.items()}
+        # A rare class's losses lie apart from the rest, where the shared threshold misses them.
+        can_pick = min(found.values()) >= MIN_ROWS and all(np.ptp(fold[s]) for s in (side, ~side))
+        guesses = guess_members(own, side, fold) if can_pick else shared_guesses[rows]
+        curves = [_curve_figures(own_fold(scores, fold), side) for scores in own.values()]
+        found |= _guess_figures(guesses, side) | max(curves, key=lambda curve: curve["auc"])
+        return found | {"joint_low": _guess_figures(guesses, side, n_tests)["low"]}
+
+    per_class = pd.DataFrame(
+        [figures(positions == position) for position in positions_in(classes, values)],
+        pd.Index(classes, name="class"),
+        _CLASS_FIGURES,
+    )
+    if not has_pool:
+        return {"per_class": per_class}
+    pooled = pd.Series(figures(fewest[positions] < _SMALL_CLASS), _CLASS_FIGURES)
+    return {"per_class": per_class, "small_classes": pooled}
 
 
 def _epsilon_bound(scores: np.ndarray, is_member: np.ndarray, n_attackers: int) -> float:

@@ -49,6 +49,14 @@ class RiskResult:
         object.__setattr__(self, "risk", float(self.risk))
         object.__setattr__(self, "interval", (float(low), float(high)))
 
+    def __bool__(self) -> bool:
+        """Refuse, or else ``assert attack.evaluate(...)`` would pass whatever leaked."""
+        raise TypeError(
+            f"The result of {self.attack} is neither true nor false, as it knows no limit. Write "
+            "`assert result.interval[1] <= 0.1`, or assert audit_release(...) or "
+            "audit_predictions(...), which give a verdict."
+        )
+
     def __repr__(self) -> str:
         low, high = self.interval
         return (

@@ -15,6 +15,7 @@ from skpriv._utils.json_files import blaming
 from skpriv.cli import options
 from skpriv.cli.console import EXIT_CODES, Command, Outcome
 from skpriv.cli.files import AS_WE_WRITE, Reading, check_outputs
+from skpriv.storage.documents.receipt import Receipt
 from skpriv.storage.documents.recipe import read_hierarchies
 from skpriv.storage.documents.record import Record, record_path
 from skpriv.storage.tables.predictions import split_predictions
@@ -26,6 +27,11 @@ from skpriv.table.roles import Roles
 @click.option("--members", type=options.INPUT, help="The real rows that RELEASE was made from.")
 @click.option(
     "--holdout", type=options.INPUT, help="Real rows like them that it was not made from."
+)
+@click.option(
+    "--private-dir",
+    type=options.FOLDER,
+    help="Where skpriv sanitize put the receipt of RELEASE, if not near it or --members.",
 )
 @click.option(
     "--predictions",
@@ -109,6 +115,7 @@ def _audit_release(
     *,
     members: Path | None,
     holdout: Path | None,
+    private_dir: Path | None,
     quasi_identifiers: list[Hashable],
     sensitive: list[Hashable],
     schema_file: Path | None,
@@ -127,13 +134,16 @@ def _audit_release(
         roles = roles.or_else(record)
         like = pd.DataFrame(columns=record.text, dtype=object)
 
+    receipt = Receipt.find(path, record, paths.values(), private_dir)
     real: dict[str, pd.DataFrame] = {}
     for role, file in paths.items():
         if file is not None:
             # The options describe the user's own file, not those that sanitize made of it.
             is_ours = record is not None and record.holdout_share and file.stem == role
-            own_format = AS_WE_WRITE if is_ours else {}
+            own_format = AS_WE_WRITE if (receipt.wrote(file) if receipt else is_ours) else {}
             real[role] = reading.table(file, schema=schema, like=like, **own_format)
+            if receipt is not None:
+                receipt.check(role, file, real[role])
             like = next(iter(real.values()))
     own_format = AS_WE_WRITE if record else {}
     release = reading.table(path, schema=schema, like=like, generalised=True, **own_format)

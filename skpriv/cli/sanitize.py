@@ -6,6 +6,7 @@ import json
 import shlex
 import warnings
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,22 @@ import pandas as pd
 
 import skpriv
 from skpriv._registry import aliases, method_named
+from skpriv._utils.files import Drafts, sha256_of
 from skpriv.cli import options
 from skpriv.cli.console import Command, Outcome, guarantee_data
-from skpriv.cli.files import Reading, check_outputs
+from skpriv.cli.files import AS_WE_WRITE, Reading, check_outputs
+from skpriv.storage.documents.fingerprints import row_hashes
+from skpriv.storage.documents.private_folder import (
+    ROLES,
+    Split,
+    earlier_files,
+    earlier_split,
+    split_files,
+)
+from skpriv.storage.documents.receipt import Receipt, folders_near, receipt_path, warn_of_earlier
 from skpriv.storage.documents.recipe import Recipe
 from skpriv.storage.documents.record import Record, record_path
-from skpriv.storage.tables.files import check_writable, text_columns, write_table
+from skpriv.storage.tables.files import check_writable, read_table, text_columns, write_table
 from skpriv.storage.tables.parquet import own_attrs
 
 
@@ -57,12 +68,18 @@ def _setting(text: str) -> Any:
 @click.option(
     "--holdout",
     type=options.Share(0, 1, min_open=True, max_open=True),
-    help="First set this share of the rows aside, which skpriv audit needs.",
+    help="First set this share of the rows aside, for skpriv audit to compare with.",
 )
 @click.option(
     "--private-dir",
     type=options.FOLDER,
-    help="For the members and the holdout.  [default: NAME-private, beside the release]",
+    help="For the receipt, the members and the holdout.  "
+    "[default: NAME-private, beside the release]",
+)
+@click.option(
+    "--new-split",
+    is_flag=True,
+    help="Replace the private folder's split. Releases made from it can then not be audited.",
 )
 @click.option(
     "--save", type=options.OUTPUT, help="Also save the fitted sanitizer, for skpriv.load."
@@ -77,6 +94,7 @@ def sanitize(
     schema_file: Path | None,
     holdout: float | None,
     private_dir: Path | None,
+    new_split: bool,
     save: Path | None,
     seed: int | None,
     force: bool,
@@ -86,7 +104,8 @@ def sanitize(
     """Make a release of TABLE, and print its guarantee. Options override the recipe.
 
     Beside the release goes a record, NAME.skpriv.json, from which skpriv audit takes the guarantee
-    and the roles of the columns.
+    and the roles of the columns. In the private folder goes a receipt, by which it knows the
+    release's own members and holdout. A split that is already there is used again.
 
     \b
     Examples:
@@ -102,29 +121,45 @@ def sanitize(
             f"Whoever has the seed can subtract {recipe.method}'s noise, so the release would not "
             "be private. Leave out --seed or, for an experiment, add --force."
         )
-    private = _private_files(out, holdout, private_dir)
+    if new_split and holdout is None:
+        raise ValueError("--new-split replaces the split that --holdout makes. Give both.")
+    folder = private_dir or out.with_name(f"{out.stem}-private")
+    private = {} if holdout is None else split_files(folder, out.suffix)
+    earlier = earlier_files(folder, out.suffix)
     check_writable(out)
     inputs = [table, recipe_file, schema_file, *recipe.hierarchies.values()]
-    check_outputs([out, record_path(out), save, *private.values()], inputs)
+    check_outputs(
+        [out, record_path(out), save, *private.values(), receipt_path(folder, "")], inputs
+    )
+    check_outputs([out, save], earlier.values())
+    if holdout is None and earlier:
+        warnings.warn(
+            f"The split in {folder} is from an earlier run. This release is made from the whole "
+            "table, so that split is not the one to audit it with.",
+            skpriv.PrivacyLeakWarning,
+            stacklevel=2,
+        )
 
     rows = reading.table(table, schema=recipe.schema, row_by_row=is_private)
-    recipe, parts = recipe.matched_to(rows.columns), {"members": rows}
-    if holdout is not None:
-        parts["members"], parts["holdout"] = skpriv.split_holdout(
-            rows, holdout, independently=hides_count, random_state=seed
-        )
+    recipe, hashes = recipe.matched_to(rows.columns), row_hashes(rows)
+    same_people = [
+        r for r in Receipt.all_in([folder, *folders_near([out, folder])]) if r.is_from(hashes)
+    ]
+    is_reused = bool(private and earlier and not new_split)
+    if holdout is None:
+        split = Split({"members": rows})
+    elif is_reused:
+        read = partial(read_table, schema=recipe.schema, like=rows[:0], **AS_WE_WRITE)
+        split = earlier_split(earlier, rows, holdout, independently=hides_count, read=read)
+    else:
+        drawn = skpriv.split_holdout(rows, holdout, independently=hides_count, random_state=seed)
+        split = Split(dict(zip(ROLES, drawn, strict=True)), hides_count)
     del rows
+    parts = split.parts
     check_writable(out, max(map(len, parts.values())))
     sanitizer = recipe.sanitizer(random_state=seed, verbose=1)
     release = _release(sanitizer, parts["members"], recipe.target)
 
-    if save is not None:
-        skpriv.save(sanitizer, save, force=force)
-    # Should a write fail, an earlier record must not vouch for a mix of old and new files.
-    record_path(out).unlink(missing_ok=True)
-    for role, path in private.items():
-        write_table(parts[role], path, private=True)
-    write_table(release, out)
     record = Record(
         method=recipe.method,
         parameters=Recipe.of(sanitizer).parameters,
@@ -133,9 +168,27 @@ def sanitize(
         **recipe.given(),
         text=text_columns(parts["members"]),
         attrs=own_attrs(release),
+        hierarchies=recipe.hierarchies,
+        hierarchy_sha256={name: sha256_of(file) for name, file in recipe.hierarchies.items()},
+        has_receipt=True,
         schema=recipe.schema,
     )
-    files = {"release": out, "record": record.write(out), **private}
+    with Drafts() as drafts:
+        written = dict(private)
+        for role, path in private.items():
+            if not (is_reused and path.exists()):
+                written[role] = drafts.of(path, private=True)
+                write_table(parts[role], written[role], private=True)
+        if save is not None:
+            skpriv.save(sanitizer, drafts.of(save), force=force)
+        write_table(release, draft := drafts.of(out))
+        receipt = Receipt.of(out, sha256_of(draft), record, parts, written, split.is_independent)
+        receipt_file = receipt_path(folder, receipt.release_sha256)
+        drafts.of(receipt_file, private=True).write_text(receipt.as_json(), "utf-8")
+        drafts.of(record_path(out)).write_text(record.as_json(out, receipt.release_sha256), "utf-8")
+    warn_of_earlier(receipt, same_people)
+
+    files = {"release": out, "record": record_path(out), "receipt": receipt_file, **private}
     files |= {"sanitizer": save} if save else {}
     n_rows = {"release": len(release)}
     n_rows |= {} if hides_count else {role: len(part) for role, part in parts.items()}
@@ -145,9 +198,16 @@ def sanitize(
         "guarantee": guarantee_data(record.guarantee),
         "n_rows": n_rows,
         "unchanged_columns": [str(name) for name in sanitizer._unchanged_columns()],
+        "reused_split": is_reused,
         "files": files,
     }
-    return Outcome(_in_words(data, sanitizer.guarantee_), data)
+    if private:
+        real = ["--members", str(private["members"]), "--holdout", str(private["holdout"])]
+    else:
+        real = ["--members", str(table), *reading.flags()]
+        real += ["--private-dir", str(private_dir)] if private_dir else []
+    audit = shlex.join(["skpriv", "audit", str(out), *real, "--report", "report.html"])
+    return Outcome(_in_words(data, sanitizer.guarantee_, audit), data)
 
 
 def _recipe(
@@ -177,21 +237,6 @@ def _recipe(
     )
 
 
-def _private_files(out: Path, holdout: float | None, folder: Path | None) -> dict[str, Path]:
-    if holdout is None and folder is not None:
-        raise ValueError("--private-dir is for the files that --holdout writes. Give both.")
-    folder = folder or out.with_name(f"{out.stem}-private")
-    files = {role: folder / f"{role}{out.suffix}" for role in ("members", "holdout")}
-    if holdout is None and files["holdout"].exists():
-        warnings.warn(
-            f"{folder} is from an earlier run. If this release is made from the rows of its "
-            "holdout too, an audit against that holdout will miss a leak.",
-            skpriv.PrivacyLeakWarning,
-            stacklevel=2,
-        )
-    return {} if holdout is None else files
-
-
 def _release(sanitizer: Any, members: pd.DataFrame, target: Any) -> pd.DataFrame:
     """Sanitize with the target as `y`, as the sweep did, and put its column back in place."""
     if target is None:
@@ -202,7 +247,7 @@ def _release(sanitizer: Any, members: pd.DataFrame, target: Any) -> pd.DataFrame
     return release
 
 
-def _in_words(data: dict[str, Any], guarantee: Any) -> str:
+def _in_words(data: dict[str, Any], guarantee: Any, audit: str) -> str:
     files, n_rows = data["files"], data["n_rows"]
     source = f" from {n_rows['members']:,}" if "members" in n_rows else ""
     lines = [
@@ -216,15 +261,14 @@ def _in_words(data: dict[str, Any], guarantee: Any) -> str:
         lines.append(f"Real values, released unchanged: {', '.join(data['unchanged_columns'])}")
     if "sanitizer" in files:
         lines.append(f"Saved the fitted sanitizer as {files['sanitizer']}.")
-    if "holdout" not in files:
-        lines.append("The release is not yet tested. To audit it, sanitize with --holdout 0.2.")
-        return "\n".join(lines)
-    release, members, holdout = (
-        shlex.quote(str(files[role])) for role in ("release", "members", "holdout")
-    )
+    if data["reused_split"]:
+        lines.append("The members and the holdout are those of an earlier run.")
+    if "holdout" in files:
+        members, holdout = (shlex.quote(str(files[role])) for role in ROLES)
+        lines.append(f"PRIVATE, never to be shared: {members} and {holdout} hold the real rows.")
     lines += [
-        f"PRIVATE, never to be shared: {members} and {holdout} hold the real rows.",
+        f"PRIVATE, and needed for the audit: {files['receipt']} says which rows were used.",
         "Test the release before you publish it:",
-        f"  skpriv audit {release} --members {members} --holdout {holdout} --report report.html",
+        f"  {audit}",
     ]
     return "\n".join(lines)

@@ -19,6 +19,7 @@ from skpriv.cli import options
 from skpriv.cli.console import Command, Outcome, guarantee_data, say
 from skpriv.cli.files import Reading, check_outputs
 from skpriv.model_selection.cluster import dask_cluster
+from skpriv.storage.documents.embedded_schema import private_columns
 from skpriv.storage.documents.recipe import Recipe
 from skpriv.storage.tables.files import write_table
 from skpriv.table.roles import Roles
@@ -134,6 +135,11 @@ def tradeoff(
         Recipe.of(found.sanitizer, schema=schema, **given).write(files["recipe"])
 
     lines = [title, "", str(found), "", f"Wrote {', '.join(map(str, files.values()))}."]
+    if "recipe" in files and private_columns(schema):
+        lines.append(
+            f"PRIVATE, never to be shared: {files['recipe']} holds the schema's bounds and "
+            "categories, which were read from the real rows."
+        )
     if table is not None and "recipe" in files:
         command = ["skpriv", "sanitize", str(table), *reading.flags(), "--recipe"]
         command += [str(files["recipe"]), "--holdout", "0.2", "--out", "release.csv"]

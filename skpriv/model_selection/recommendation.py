@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from skpriv.base.guarantee import Guarantee
 from skpriv.base.sanitizer import Sanitizer
 
+_UNCOUNTED = "The search is not counted in this epsilon: it chose the setting on the private rows."
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Recommendation:
@@ -57,6 +59,10 @@ class Recommendation:
     n_rows_fitted: int
     failed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.guarantee is not None and self.guarantee.epsilon is not None:
+            object.__setattr__(self, "guarantee", self.guarantee.noting(_UNCOUNTED))
 
     def __repr__(self) -> str:
         lines = [f"No table is recommended. {self.reason}"]

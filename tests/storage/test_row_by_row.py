@@ -45,7 +45,7 @@ def test_under_add_remove_the_row_count_is_neither_fixed_nor_shown(tmp_path):
     arguments = ["sanitize", str(path), "--method", "mst", "--set", "neighbours=add_remove"]
     arguments += ["--holdout", "0.5", "--json", "--force", "-o", str(tmp_path / "out.csv")]
     for seed in "012":
-        result = CliRunner().invoke(main, [*arguments, "--seed", seed])
+        result = CliRunner().invoke(main, [*arguments, "--seed", seed, "--new-split"])
         assert list(json.loads(result.stdout)["n_rows"]) == ["release"]
         sizes.add(len(read_table(tmp_path / "out-private" / "members.csv")))
     assert len(sizes) > 1

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -17,13 +16,20 @@ from skpriv._utils.reseeding import reseeded
 from skpriv._utils.validation import check_choices, check_integer, generator_for
 from skpriv.attacks.cross_fit import N_FOLDS, assign_folds
 from skpriv.attacks.membership_result import MembershipResult
+from skpriv.attacks.model.overlap import (
+    check_nonmembers,
+    overlap_in_fit,
+    overlap_of_inputs,
+    overlap_of_predictions,
+)
 from skpriv.attacks.model.predictions import Predictions, given_predictions, predictions_of
 from skpriv.attacks.model.released import beside_released
 from skpriv.attacks.model.shadow_scores import SHADOW_ATTACKERS
+from skpriv.attacks.model.stacking import stacked, stacked_targets
 from skpriv.base.locate import Located
 from skpriv.base.scorer import Attack, Judged
 from skpriv.compose.sanitized import SanitizedClassifier, SanitizedRegressor
-from skpriv.table.frames import Container, as_frame, as_series, select_fitted_columns
+from skpriv.table.frames import as_series
 from skpriv.table.splitting import deal_into_sets
 
 _MIN_SHADOWS = 4
@@ -48,6 +54,9 @@ class LikelihoodRatioAttack(Attack):
     n_shadows : int, default=16
     shadow_model : estimator, optional
         What to refit instead of copies of the model: for one that scikit-learn cannot clone.
+    worst_class : bool, default=False
+        Whether the risk is that of the most exposed class, where that is above the average. See
+        `MembershipResult.worst_class`.
     n_jobs : int, optional
         Shadows to fit at once, through joblib. The result does not depend on it.
     verbose : bool, default=False
@@ -73,6 +82,7 @@ class LikelihoodRatioAttack(Attack):
         *,
         n_shadows: int = 16,
         shadow_model: Any = None,
+        worst_class: bool = False,
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Any = 0,
@@ -80,6 +90,7 @@ class LikelihoodRatioAttack(Attack):
         self.attackers = attackers
         self.n_shadows = n_shadows
         self.shadow_model = shadow_model
+        self.worst_class = worst_class
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -88,8 +99,10 @@ class LikelihoodRatioAttack(Attack):
         self, model: Any, X_members: Any, y_members: Any, X_nonmembers: Any, y_nonmembers: Any
     ) -> MembershipResult:
         """Attack a fitted classifier or regressor. The non-members must be like the members."""
-        target = predictions_of(model, (X_members, y_members), (X_nonmembers, y_nonmembers))
-        X, y = _stacked(X_members, X_nonmembers), _stacked_targets(y_members, y_nonmembers)
+        given = (X_members, y_members), (X_nonmembers, y_nonmembers)
+        target = predictions_of(model, *given)
+        check_nonmembers(overlap_of_inputs(*given, target))
+        X, y = stacked(X_members, X_nonmembers), stacked_targets(y_members, y_nonmembers)
         return self._attack(target, model, X, y, len(as_series(y_members)))
 
     def evaluate_predictions(
@@ -124,7 +137,8 @@ class LikelihoodRatioAttack(Attack):
         target = given_predictions(
             (proba_members, labels_members), (proba_nonmembers, labels_nonmembers), classes=classes
         )
-        labels = _stacked_targets(labels_members, labels_nonmembers)
+        check_nonmembers(overlap_of_predictions(target, len(as_series(labels_members))))
+        labels = stacked_targets(labels_members, labels_nonmembers)
         shadows = [
             given_predictions((given, labels), classes=classes) for given in shadow_predictions
         ]
@@ -142,6 +156,7 @@ class LikelihoodRatioAttack(Attack):
         sanitizer, model = found.sanitizer, found.model()
         tables = sanitizer._seed_rows(), found.holdout(X, y)
         target = predictions_of(model, *(found.model_input(t, is_real=True) for t in tables))
+        check_nonmembers(overlap_in_fit(found, tables[1]))
         if sanitizer._in_pipeline:
             # A shadow must prepare the real rows that it is asked about, as the model's were.
             step = clone(sanitizer)
@@ -202,9 +217,10 @@ class LikelihoodRatioAttack(Attack):
         rng: np.random.Generator,
     ) -> MembershipResult:
         folds = assign_folds(is_member, N_FOLDS, rng)
-        return MembershipResult._from_attackers(
+        result = MembershipResult._from_attackers(
             scores, is_member, folds, labels, attack=type(self).__name__, judged="model"
         )
+        return result.worst_class() if self.worst_class else result
 
     def _attacker_names(self) -> list[str]:
         return check_choices("attackers", self.attackers, SHADOW_ATTACKERS)
@@ -241,31 +257,6 @@ def _scores(
             "may be frozen or prefit. Pass an unfitted estimator as shadow_model=."
         )
     return {name: SHADOW_ATTACKERS[name]([target, *shadows], is_in) for name in names}
-
-
-def _stacked(first: Any, second: Any) -> Any:
-    """Put two sets of rows one below the other, in the container of the first."""
-    if sparse.issparse(first):
-        return sparse.vstack([first, second], format="csr")
-    container = Container.of(first)
-    if container.library == "numpy":
-        return np.concatenate([first, second])
-    if not hasattr(first, "columns"):
-        return _stacked_targets(first, second)
-    frame = first if container.library == "pandas" else as_frame(first)
-    return container.wrap(pd.concat([frame, _like(second, frame)], ignore_index=True))
-
-
-def _like(rows: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    if isinstance(rows, pd.DataFrame) and rows.columns.equals(frame.columns):
-        return rows
-    return select_fitted_columns(rows, frame.columns, "the model")
-
-
-def _stacked_targets(first: Any, second: Any) -> Any:
-    named = as_series(first)
-    both = pd.concat([named, as_series(second)], ignore_index=True).rename(named.name)
-    return Container.of(first).wrap(both)
 
 
 def _take(data: Any, rows: np.ndarray) -> Any:

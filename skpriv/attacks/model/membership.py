@@ -15,6 +15,12 @@ from skpriv.attacks.model.attackers import (
     TRAINED_ATTACKERS,
     trained_scores,
 )
+from skpriv.attacks.model.overlap import (
+    check_nonmembers,
+    overlap_in_fit,
+    overlap_of_inputs,
+    overlap_of_predictions,
+)
 from skpriv.attacks.model.predictions import Predictions, given_predictions, predictions_of
 from skpriv.attacks.model.released import beside_released
 from skpriv.base.locate import Located
@@ -39,6 +45,9 @@ class MembershipInference(Attack):
         For a scorer, who counts as a member: the real rows that the sanitizer was given, or the
         rows that it released. Synthetic rows are not people, so for a synthesizer "released"
         measures how much the model overfits, not what leaks.
+    worst_class : bool, default=False
+        Whether the risk is that of the most exposed class, where that is above the average. See
+        `MembershipResult.worst_class`.
     n_folds : int, default=5
     backend : {"skpriv", "tensorflow-privacy"}, default="skpriv"
         Whose attackers to use. The second needs the extra of that name.
@@ -62,12 +71,14 @@ class MembershipInference(Attack):
         attackers: Any = "auto",
         *,
         members: str = "seed",
+        worst_class: bool = False,
         n_folds: int = N_FOLDS,
         backend: str = "skpriv",
         random_state: Any = 0,
     ) -> None:
         self.attackers = attackers
         self.members = members
+        self.worst_class = worst_class
         self.n_folds = n_folds
         self.backend = backend
         self.random_state = random_state
@@ -76,7 +87,9 @@ class MembershipInference(Attack):
         self, model: Any, X_members: Any, y_members: Any, X_nonmembers: Any, y_nonmembers: Any
     ) -> MembershipResult:
         """Attack any fitted classifier or regressor. The non-members must be like the members."""
-        predictions = predictions_of(model, (X_members, y_members), (X_nonmembers, y_nonmembers))
+        given = (X_members, y_members), (X_nonmembers, y_nonmembers)
+        predictions = predictions_of(model, *given)
+        check_nonmembers(overlap_of_inputs(*given, predictions))
         return self._attack(predictions, len(as_series(y_members)))
 
     def evaluate_predictions(
@@ -96,18 +109,22 @@ class MembershipInference(Attack):
         predictions = given_predictions(
             (proba_members, labels_members), (proba_nonmembers, labels_nonmembers), classes=classes
         )
-        return self._attack(predictions, len(as_series(labels_members)))
+        n_members = len(as_series(labels_members))
+        check_nonmembers(overlap_of_predictions(predictions, n_members))
+        return self._attack(predictions, n_members)
 
     def _evaluate_located(self, found: Located, X: Any, y: Any) -> MembershipResult:
         is_seed = check_choice("members", self.members, ("seed", "released")) == "seed"
         sanitizer, model = found.sanitizer, found.model()
         members = sanitizer._seed_rows() if is_seed else sanitizer._released_rows()
-        groups = [(members, is_seed), (found.holdout(X, y), True)]
-        if is_seed and members.dtypes.equals(groups[1][0].dtypes):
+        holdout = found.holdout(X, y)
+        groups = [(members, is_seed), (holdout, True)]
+        if is_seed and members.dtypes.equals(holdout.dtypes):
             # One query of the model costs less than two.
-            groups = [(pd.concat([members, groups[1][0]], ignore_index=True), True)]
+            groups = [(pd.concat([members, holdout], ignore_index=True), True)]
         inputs = (found.model_input(rows, is_real=is_real) for rows, is_real in groups)
         predictions = predictions_of(model, *inputs)
+        check_nonmembers(overlap_in_fit(found, holdout))
         result = self._attack(predictions, len(members))
         kept = sanitizer._private.kept
         if not is_seed or kept is None or kept.all() or kept.sum() < self.n_folds:
@@ -132,9 +149,10 @@ class MembershipInference(Attack):
                 else trained_scores(name, predictions, is_member, folds, rng)
                 for name in names
             }
-        return MembershipResult._from_attackers(
+        result = MembershipResult._from_attackers(
             scores, is_member, folds, predictions.labels, attack=type(self).__name__, judged="model"
         )
+        return result.worst_class() if self.worst_class else result
 
     def _attacker_names(self, predictions: Predictions) -> list[str]:
         thresholds = ["loss"] if predictions.is_regression else list(THRESHOLD_ATTACKERS)

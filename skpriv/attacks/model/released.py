@@ -14,6 +14,7 @@ def beside_released(result: MembershipResult, released: MembershipResult) -> Mem
         f"Risk {released.risk:.3f} for the people released, {result.risk:.3f} on average with "
         "those suppressed."
     )
+    notes = (*higher.notes, note)
     return replace(
-        result, risk=higher.risk, interval=higher.interval, released=released, notes=(note,)
+        result, risk=higher.risk, interval=higher.interval, released=released, notes=notes
     )

@@ -11,20 +11,19 @@ import pandas as pd
 from sklearn.metrics import r2_score
 
 from skpriv._utils.validation import check_share, generator_for
-from skpriv.attacks.membership_result import MembershipResult
 from skpriv.attacks.model.membership import MembershipInference
+from skpriv.attacks.model.overlap import overlap_of_predictions
 from skpriv.attacks.model.predictions import Predictions, given_predictions
 from skpriv.audit.checks import Check, attempt, judge
 from skpriv.audit.holdout import DRIFT, OVERLAP, check_drift, check_overlap
+from skpriv.audit.model.classes import check_classes, class_notes
 from skpriv.audit.result import AuditResult, Score
 from skpriv.audit.screening import MIN_COUNT
 from skpriv.compare.align import align
-from skpriv.compare.holdout import overlap_of
 from skpriv.table.frames import as_series
 from skpriv.table.specs import Categorical, Numeric
 
 _NAME = "MembershipInference"
-_MOST_CLASSES_NOTED = 5
 _NEVER_TESTED = (
     "The table that the model was trained on.",
     "Attackers who read the model's weights, or who retrain it as LikelihoodRatioAttack does.",
@@ -46,7 +45,8 @@ def audit_predictions(
     """Say whether a model's predictions give away who was in its training data.
 
     It passes only if the non-members are a fair comparison and the upper end of the attack's 95%
-    interval is within `max_risk`. **It judges the model**, not the table behind it.
+    interval is within `max_risk`. It is a leak too if one class's whole interval is above that,
+    allowing for the number of classes. **It judges the model**, not the table behind it.
 
     Parameters
     ----------
@@ -78,23 +78,25 @@ def audit_predictions(
     n_members, n_others = (len(as_series(labels)) for _, labels in given)
 
     checks: list[Check] = []
-    rows = [predictions.truth, *predictions.outputs.reshape(n_members + n_others, -1).T]
+    overlap = partial(overlap_of_predictions, predictions, n_members)
     fairness = [
-        attempt(OVERLAP, lambda: check_overlap(overlap_of(rows, n_members)), checks),
+        attempt(OVERLAP, lambda: check_overlap(overlap()), checks),
         attempt(DRIFT, partial(_check_labels, predictions, n_members, rng), checks),
     ]
     checks += filter(None, fairness)
     attack = MembershipInference(random_state=int(rng.integers(2**31)))
-    job = partial(attack.evaluate_predictions, *given[0], *given[1], classes=classes)
-    result = attempt(_NAME, job, checks)
+    # The public methods would object to an overlap, which is a check of its own here.
+    result = attempt(_NAME, partial(attack._attack, predictions, n_members), checks)
     if result is not None:
         is_fair = all(check and check.verdict == "pass" for check in fairness)
         found = replace(
             judge(_NAME, result, max_risk, (n_members, n_others), is_fair=is_fair),
             comparison=("Rows that the attacker calls members", result.tpr, result.fpr),
-            notes=(*result.notes, *_exposed_classes(result, max_risk)),
+            notes=(*result.notes, *class_notes(result, max_risk)),
         )
         checks.append(found)
+        if is_fair and not predictions.is_regression:
+            checks.append(check_classes(result, max_risk))
     return AuditResult(
         judged="model",
         max_risk=max_risk,
@@ -112,19 +114,6 @@ def _check_labels(predictions: Predictions, n_members: int, rng: np.random.Gener
     real = {"members": labels[:n_members], "non-members": labels[n_members:]}
     spec = Numeric() if predictions.is_regression else Categorical()
     return check_drift(align(labels[:1], real, {"the labels": spec}).columns, rng)
-
-
-def _exposed_classes(result: MembershipResult, max_risk: float) -> list[str]:
-    """Name the classes, large enough to name, whose own risk is surely above the limit."""
-    if result.per_class is None or "low" not in result.per_class:
-        return []
-    table = result.per_class
-    is_large = table[["n_members", "n_nonmembers"]].min(axis=1) >= MIN_COUNT
-    exposed = table[is_large & (table["low"] > max_risk)]
-    return [
-        f"For class {label} alone the risk is {risk:.2f}, above the limit."
-        for label, risk in exposed["advantage"].nlargest(_MOST_CLASSES_NOTED).items()
-    ]
 
 
 def _scores(predictions: Predictions, n_members: int) -> tuple[Score, ...]:

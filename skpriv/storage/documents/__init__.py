@@ -1,1 +1,1 @@
-"""Recipes and release records."""
+"""Recipes, the records of releases, and the private folder."""

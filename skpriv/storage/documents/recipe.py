@@ -12,7 +12,7 @@ import skpriv
 from skpriv._registry import method_named
 from skpriv._utils.files import Location, write_text
 from skpriv._utils.json_files import blaming, read_document
-from skpriv.storage.documents.embedded_schema import document_text, schema_from
+from skpriv.storage.documents.embedded_schema import document_text, private_columns, schema_from
 from skpriv.table.names import by_column, did_you_mean
 from skpriv.table.roles import Roles
 from skpriv.table.schema import Schema
@@ -40,6 +40,7 @@ class Recipe(Roles):
     """A method, its settings, and the roles of the columns. It has no place for a seed.
 
     A domain in `schema` that was read from the data keeps its mark, so it never passes for public.
+    The file is then for its owner alone.
     """
 
     method: str
@@ -99,7 +100,9 @@ class Recipe(Roles):
                 n: os.path.relpath(file, folder) for n, file in self.hierarchies.items()
             },
         }
-        write_text(document_text(document, self.schema), path)
+        write_text(
+            document_text(document, self.schema), path, private=bool(private_columns(self.schema))
+        )
 
     def matched_to(self, columns: Iterable[Hashable]) -> Self:
         files = by_column(self.hierarchies, columns, "column with a hierarchy")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -9,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from skpriv import __version__
-from skpriv._utils.files import Location, sha256_of, write_text
+from skpriv._utils.files import Location, sha256_of
 from skpriv._utils.json_files import blaming, read_document
 from skpriv.base.guarantee import Guarantee
 from skpriv.dp.budget import Spend
 from skpriv.exceptions import SchemaWarning
-from skpriv.storage.documents.embedded_schema import document_text, schema_from
+from skpriv.storage.documents.embedded_schema import document_text, schema_from, without_private
+from skpriv.storage.documents.recipe import Recipe
 from skpriv.table.roles import Roles
 from skpriv.table.schema import Schema
-from skpriv.table.specs import Identifier
 
 FORMAT_VERSION = 1
 
@@ -28,10 +29,11 @@ def record_path(release: Location) -> Path:
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Roles):
-    """What an audit needs to know of a release. It holds no row and no seed.
+    """What an audit needs to know of a release. It holds no row, no hash of rows and no seed.
 
     `text` names the columns that were read as text, and `attrs` is the release's own, which say
-    what a label such as "Europe" stands for and which only Parquet can store.
+    what a label such as "Europe" stands for and which only Parquet can store. If it
+    `has_receipt`, the private folder says which rows it was made from.
     """
 
     method: str
@@ -40,19 +42,34 @@ class Record(Roles):
     holdout_share: float | None = None
     text: list[Hashable] = field(default_factory=list)
     attrs: Mapping[str, str] = field(default_factory=dict)
+    hierarchies: Mapping[Hashable, Path] = field(default_factory=dict)
+    hierarchy_sha256: Mapping[Hashable, str] = field(default_factory=dict)
+    has_receipt: bool = False
     schema: Schema | None = None
 
-    def write(self, release: Location) -> Path:
-        """Write it beside `release`, which must be in place."""
+    def recipe(self) -> Recipe:
+        """Return how the release was made. Domains that were read from the data are left open."""
+        for name, file in self.hierarchies.items():
+            if not file.is_file() or sha256_of(file) != self.hierarchy_sha256.get(name):
+                raise ValueError(
+                    f"The hierarchy of {name!r}, {file}, is missing or has changed since the "
+                    "release was made. Put back the file that skpriv sanitize was given."
+                )
+        return Recipe(**{f.name: getattr(self, f.name) for f in fields(Recipe)})
+
+    def as_json(self, release: Path, release_sha256: str) -> str:
+        """Return the text of the file that goes beside `release`."""
         document = {
             "skpriv_record": FORMAT_VERSION,
             "written_by": __version__,
-            "release_sha256": sha256_of(release),
+            "release_sha256": release_sha256,
             **{f.name: getattr(self, f.name) for f in fields(self) if f.name != "schema"},
             "guarantee": asdict(self.guarantee),
+            "hierarchies": {
+                n: os.path.relpath(file, release.parent) for n, file in self.hierarchies.items()
+            },
         }
-        write_text(document_text(document, _without_private(self.schema)), record_path(release))
-        return record_path(release)
+        return document_text(document, without_private(self.schema))
 
     @classmethod
     def beside(cls, release: Location) -> Record | None:
@@ -75,6 +92,8 @@ class Record(Roles):
                 given = {f.name: document[f.name] for f in fields(cls) if f.name in document}
                 given["guarantee"] = _guarantee_from(given["guarantee"])
                 given["schema"] = schema_from(given["schema"]) if given.get("schema") else None
+                files = given.get("hierarchies", {})
+                given["hierarchies"] = {name: path.parent / file for name, file in files.items()}
                 return cls(**given)
             except (KeyError, TypeError, AttributeError) as error:
                 raise ValueError("The record is damaged. Sanitize again, or remove it.") from error
@@ -88,15 +107,3 @@ def _guarantee_from(entry: dict[str, Any]) -> Guarantee:
     given["spend"] = [Spend(**line) for line in given.get("spend", [])]
     tuples: dict[str, Any] = {k: tuple(v) for k, v in given.items() if isinstance(v, list)}
     return Guarantee(**(given | tuples))
-
-
-def _without_private(schema: Schema | None) -> Schema:
-    """Keep only the kind of a column whose domain was read from the data."""
-    return Schema(
-        {
-            name: type(spec)(from_data=True)
-            if spec.from_data and not isinstance(spec, Identifier)
-            else spec
-            for name, spec in (schema or {}).items()
-        }
-    )

@@ -33,6 +33,10 @@ _FORMATS = {
 }
 
 
+def is_table(path: Location) -> bool:
+    return Path(path).suffix.lower() in _FORMATS
+
+
 def format_of(path: Location) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in _FORMATS:
