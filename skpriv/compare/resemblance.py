@@ -45,7 +45,9 @@ class Ranked:
     def evidence(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Return minus the log of the chance that a random row is as near as these rows are."""
         n_rows, is_equal = len(self.below), self.below[first] == self.below[second]
-        n_between = np.maximum(self.up_to[first], self.up_to[second]) - np.minimum(self.below[first], self.below[second])
+        n_between = np.maximum(self.up_to[first], self.up_to[second]) - np.minimum(
+            self.below[first], self.below[second]
+        )
         if self.is_exact:
             n_as_near = np.where(is_equal, np.maximum(n_between - 2, _UNSEEN_TWINS), 2 * n_between)
         else:
@@ -75,12 +77,16 @@ def candidates_for(points: Points, rows: np.ndarray, n_members: int) -> np.ndarr
     return np.take_along_axis(found, others_first, axis=1)[:, :-1]
 
 
-def leads(columns: Sequence[Ranked], rows: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def leads(
+    columns: Sequence[Ranked], rows: np.ndarray, candidates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's likeliest member, and how far its evidence exceeds the runners-up's.
 
     The runners-up show how much agreement is usual around that row, whatever ties its columns.
     """
-    evidence = sum((c.evidence(rows[:, None], candidates) for c in columns), np.zeros(candidates.shape))
+    evidence = sum(
+        (c.evidence(rows[:, None], candidates) for c in columns), np.zeros(candidates.shape)
+    )
     ordered = -np.sort(-evidence, axis=1)
     best = candidates[np.arange(len(rows)), evidence.argmax(axis=1)]
     return best, ordered[:, 0] - ordered[:, 1 : 1 + _N_RUNNERS_UP].mean(axis=1)
