@@ -119,7 +119,7 @@ def mean_margin(values: np.ndarray, tail: float = TAIL) -> float:
     return float(stdtrit(len(values) - 1, 1 - tail) * np.std(values, ddof=1) / len(values) ** 0.5)
 
 
-def rate_at_least(hits: Any, n: int, alpha: float) -> np.ndarray:
+def rate_at_least(hits: Any, n: Any, alpha: float) -> np.ndarray:
     """Return Clopper and Pearson's lower bound on a rate, wrong with probability `alpha`."""
     hits = np.asarray(hits)
     return np.where(hits > 0, betaincinv(np.maximum(hits, 1), n - hits + 1, alpha), 0.0)

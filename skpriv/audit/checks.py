@@ -23,7 +23,8 @@ class Check:
     """One line of an audit. Its text holds no count of people, so a report can show it as it is.
 
     `comparison` is (what, for members, for the baseline). `name` is `kind`, such as an attack's
-    class, and then `subject`, such as " of income".
+    class, and then `subject`, such as " of income". `advice` says what to do unless it passed.
+    An attack `is_outweighed` if its interval was too wide, and a stronger attack passed.
     """
 
     name: str
@@ -35,6 +36,8 @@ class Check:
     more_holdout_rows: int | None = None
     notes: tuple[str, ...] = ()
     subject: str = ""
+    advice: tuple[str, ...] = ()
+    is_outweighed: bool = False
 
     @property
     def kind(self) -> str:
@@ -48,11 +51,16 @@ class Check:
 
 
 def judge(
-    name: str, result: RiskResult, max_risk: float, sizes: tuple[int, int], *, is_fair: bool = True
+    name: str,
+    result: RiskResult,
+    max_risk: float,
+    sizes: tuple[int, int] | None = None,
+    *,
+    is_fair: bool = True,
 ) -> Check:
     """Pass an attack whose whole interval is within the limit; call one wholly above a leak.
 
-    `sizes` are those of the members and the holdout. Unless that `is_fair`, nothing is decided.
+    `sizes` are those of the members and any holdout. Unless that `is_fair`, nothing is decided.
     """
     low, high = result.interval
     verdict: Verdict = "pass" if high <= max_risk else "leak" if low > max_risk else "inconclusive"
@@ -62,13 +70,17 @@ def judge(
     return Check(
         name,
         verdict if is_fair else "inconclusive",
-        f"risk {result.risk:.3f} (95% interval {low:.3f} to {high:.3f}), {reading}.",
+        f"{figures_of(result.risk, result.interval)}, {reading}.",
         result.risk,
         result.interval,
         getattr(result, "comparison", None),
-        _rows_to_settle(result, max_risk, *sizes) if is_open else None,
+        _rows_to_settle(result, max_risk, *sizes) if is_open and sizes else None,
         result.notes,
     )
+
+
+def figures_of(risk: float, interval: tuple[float, float]) -> str:
+    return f"risk {risk:.3f} (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
 
 
 def _rows_to_settle(

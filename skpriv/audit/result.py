@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from skpriv.audit.checks import Check, Verdict
 from skpriv.audit.screening import Distribution, Suppression
 from skpriv.base.guarantee import Guarantee
@@ -17,6 +19,13 @@ _PRECEDENCE: tuple[Verdict, ...] = ("leak", "error", "not tested", "inconclusive
 # The limit on one person's chance of being picked, and the k that is held to meet it.
 _REGULATORS_LIMIT, _LEAST_K = 0.09, 11
 
+REFITS = "RefitAttack"
+ATTACKERS = {
+    True: "The attacker knew the method and every real row, but not who was included. That is "
+    "less than differential privacy allows for.",
+    False: "This is the weaker kind of pass: the attackers saw one release, and did not know the "
+    "method. One who can refit it often finds several times the risk.",
+}
 SCOPES = {
     "table": "This judges the released table, not a model trained on other data.",
     "model": "This judges the model. It says nothing about publishing its training table.",
@@ -53,6 +62,10 @@ class AuditResult:
         ``interval``.
     attacks : mapping of str to RiskResult
         The whole results, to plot. They may hold a score per person, so `to_dict` omits them.
+    exposed : DataFrame or None
+        The members whom a check of a table found exposed, under their labels: each one's position
+        ``row``, the ``check``, and any ``column`` at fault. **It is as private as the table**, so
+        `to_dict` and the report omit it.
     n_rows : mapping of str to int
     utility : tuple of Score
     k : int or None
@@ -78,6 +91,7 @@ class AuditResult:
     checks: tuple[Check, ...]
     n_rows: Mapping[str, int]
     attacks: Mapping[str, RiskResult] = field(default_factory=dict)
+    exposed: pd.DataFrame | None = None
     utility: tuple[Score, ...] = ()
     k: int | None = None
     unchanged_columns: tuple[str, ...] = ()
@@ -109,8 +123,19 @@ class AuditResult:
     @property
     def worst(self) -> Check | None:
         """The attack that found the highest risk, if any ran."""
-        ran = [check for check in self.checks if check.interval]
+        ran = [check for check in self.checks if check.interval and not check.is_outweighed]
         return max(ran, key=lambda check: (check.risk, check.interval), default=None)
+
+    @property
+    def refitted(self) -> bool:
+        """Whether `RefitAttack` ran. A table's pass without it is the weaker kind."""
+        return REFITS in self.attacks
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """What to change so that the release could pass."""
+        deciding = [] if self.passed else self._with(self.verdict)
+        return tuple(dict.fromkeys(step for check in deciding for step in check.advice))
 
     @property
     def more_holdout_rows(self) -> int | None:
@@ -137,7 +162,7 @@ class AuditResult:
 
     @property
     def reasons(self) -> tuple[str, ...]:
-        """Why the verdict is what it is, and what to do next."""
+        """Why the verdict is what it is."""
         return tuple(map(str, self._grounds))
 
     @property
@@ -148,6 +173,7 @@ class AuditResult:
                 self.worst,
                 "That is the highest risk found. A pass means that these attacks failed. It does "
                 "not prove that none can succeed.",
+                *([ATTACKERS[self.refitted]] if self.judged == "table" else []),
             ]
         deciding = self._with(self.verdict)
         causes = [check for check in deciding if check.interval is None]
@@ -155,8 +181,10 @@ class AuditResult:
             return list(causes)
         deciding.sort(key=lambda check: -1.0 if check.risk is None else -check.risk)
         reasons: list[Check | str] = list(deciding)
-        if self.verdict == "leak":
-            reasons += self._with("not tested")
+        if any(check.name == REFITS for check in deciding):
+            reasons.append(ATTACKERS[True])
+        elif self.verdict in ("leak", "not tested"):
+            reasons += self._with("not tested" if self.verdict == "leak" else "inconclusive")
         elif self.more_holdout_rows:
             reasons.append(
                 f"About {self.more_holdout_rows:,} more holdout rows would probably settle it."
@@ -207,6 +235,8 @@ class AuditResult:
                 "headline": self.headline,
                 "reasons": self.reasons,
                 "cautions": self.cautions,
+                "advice": self.advice,
+                "refitted": self.refitted,
                 "max_risk": self.max_risk,
                 "risk": self.worst and self.worst.risk,
                 "interval": self.worst and self.worst.interval,
@@ -232,13 +262,16 @@ class AuditResult:
 
     def __str__(self) -> str:
         unchanged = ", ".join(self.unchanged_columns)
+        known = ", ".join(self.settings.get("quasi_identifiers", ()))
         sections = {
             self.headline: (*self.reasons, *self.cautions, SCOPES[self.judged]),
+            "What to do": self.advice,
             "Checks": [
                 line
                 for check in self.checks
                 for line in (f"[{check.verdict}] {check}", *(f"  {n}" for n in check.notes))
             ],
+            "Smallest class": [] if self.k is None else [f"k = {self.k}, on {known}"],
             "Real values, released unchanged": [unchanged] if unchanged else [],
             "Guarantee, as given": str(self.guarantee or "").splitlines(),
             "Usefulness": self.utility,

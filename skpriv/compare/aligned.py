@@ -48,6 +48,10 @@ class CodedColumn:
     def with_released(self, rows: np.ndarray | slice) -> CodedColumn:
         return replace(self, release=self.release[rows])
 
+    def with_holdout_released(self) -> CodedColumn:
+        """Put the second real table in the release's place, to treat it as a release would be."""
+        return replace(self, release=self.real[1], covers=self.covers[:0])
+
     def is_exact(self) -> np.ndarray:
         return self.release < self.size
 
@@ -125,6 +129,10 @@ class NumberColumn:
         return replace(
             self, low=self.low[rows], high=self.high[rows], or_missing=self.or_missing[rows]
         )
+
+    def with_holdout_released(self) -> NumberColumn:
+        values = self.real[1]
+        return replace(self, low=values, high=values, or_missing=np.isnan(values))
 
     def is_exact(self) -> np.ndarray:
         return np.isnan(self.low) | ((self.low == self.high) & ~self.or_missing)

@@ -8,7 +8,7 @@ from scipy import stats
 from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn
 
 _FALSE_ALARMS = 0.01
-_MOST_HOLDERS = 10
+_MOST_HOLDERS, _MOST_ROWS_A_PERSON = 10, 100
 _MOST_TRACED_ROWS = 20_000
 
 
@@ -21,14 +21,16 @@ def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
         return False
     if column.counts_rows:
         return _leads_to_the_same_rows(column, tables)
+    # A placeholder, such as "none given", has far more rows than the column's usual value.
+    usual = np.quantile(in_members[in_members > 0], 0.5, method="lower")
+    is_own = (in_members > 0) & (in_members <= _MOST_HOLDERS * min(usual, _MOST_ROWS_A_PERSON))
     if not in_holdout:
-        return bool((is_released & (in_members > 0) & (in_members <= _MOST_HOLDERS)).any())
+        return bool((is_released & is_own).any())
     # Made-up names and codes from a public list hit people who were never in the table as well.
     total = in_members + in_holdout[0]
     only_member, only_holdout = in_members == total, in_holdout[0] == total
-    is_rare = (total > 0) & (total <= _MOST_HOLDERS)
-    if not (is_released & only_holdout & is_rare).any():
-        return bool((is_released & only_member & (total > 0)).any())
+    if not (is_released & only_holdout & (total > 0) & (total <= _MOST_HOLDERS)).any():
+        return bool((is_released & is_own).any())
     counts = [
         [(side & (total == 1) & found).sum() for found in (is_released, ~is_released)]
         for side in (only_member, only_holdout)

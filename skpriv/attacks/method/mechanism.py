@@ -23,11 +23,15 @@ from skpriv.table.specs import ColumnSpec
 
 @dataclass(frozen=True)
 class Mechanism:
-    """A sanitizer, and how it is handed a table: in which container, and with which column as y."""
+    """A sanitizer, and how it is handed a table: in which container, and with which column as y.
+
+    One that can sample releases `rows_per_row` times as many rows as it is given.
+    """
 
     sanitizer: Any
     container: Container
     target: Hashable | None = None
+    rows_per_row: float = 1.0
 
     def __post_init__(self) -> None:
         sanitizer = self.sanitizer
@@ -86,9 +90,9 @@ class Mechanism:
         if not self._is_estimator:
             release = self.sanitizer(*self._arguments(table), **self._randomness(rng))
             return self.sanitizer, self._as_table(release, table)
-        if self.can_sample and not hasattr(self.sanitizer, "sanitize"):
+        if self.can_sample and (self.rows_per_row > 1 or not hasattr(self.sanitizer, "sanitize")):
             fitted = self.fit(table, rng)
-            return fitted, self.sample(fitted, table, len(table))
+            return fitted, self.sample(fitted, table, round(self.rows_per_row * len(table)))
         fitted = self._copy(rng)
         publish = fitted.sanitize if hasattr(fitted, "sanitize") else fitted.fit_transform
         try:

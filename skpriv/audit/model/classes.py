@@ -7,7 +7,7 @@ from collections.abc import Hashable
 import pandas as pd
 
 from skpriv.attacks.membership_result import MembershipResult
-from skpriv.audit.checks import Check
+from skpriv.audit.checks import Check, figures_of
 from skpriv.audit.screening import MIN_COUNT
 
 _SUBJECT = " by class"
@@ -34,8 +34,7 @@ def check_classes(result: MembershipResult, max_risk: float) -> Check:
     return Check(
         result.attack,
         "leak",
-        f"risk {risk:.3f} (95% interval {low:.3f} to {high:.3f}) for {_name(named.index[at])}, "
-        "above the limit.",
+        f"{figures_of(risk, (low, high))} for {_name(named.index[at])}, above the limit.",
         risk,
         (low, high),
         ("Rows of that class that the attacker calls members", tpr, fpr),

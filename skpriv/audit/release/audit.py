@@ -9,27 +9,32 @@ from typing import Any
 import numpy as np
 
 from skpriv._utils.reseeding import fresh_seed
-from skpriv._utils.validation import check_share, seed_of
-from skpriv.audit.checks import Check, attempt
-from skpriv.audit.release.columns import check_identifiers, check_k
+from skpriv._utils.validation import check_integer, check_share, seed_of
+from skpriv.attacks.method.refit.attack import MIN_REFITS
+from skpriv.audit.checks import attempt
+from skpriv.audit.release.columns import check_k
+from skpriv.audit.release.findings import Findings, Limits
 from skpriv.audit.release.grouping import distribution_of
-from skpriv.audit.release.risks import has_exact_copies, run_attacks
+from skpriv.audit.release.privacy import check_attacks, check_contents
+from skpriv.audit.release.refits import Refitting, mechanism_for, refit_attack
+from skpriv.audit.release.risks import has_exact_copies
 from skpriv.audit.release.suppression import group_kept, suppression_of
 from skpriv.audit.release.tables import AuditTables, read_tables, sha256_of
 from skpriv.audit.release.utility import likeness_scores, model_score
 from skpriv.audit.result import AuditResult, Score
 from skpriv.audit.screening import Distribution, Suppression
 from skpriv.base.guarantee import Guarantee
-from skpriv.base.scorer import RiskResult
+from skpriv.base.sanitizer import Sanitizer
+from skpriv.base.scorer import ReleaseAttack
 from skpriv.compare.aligned import AlignedTables
 from skpriv.compare.tracing import kept_shares, unchanged_columns
-from skpriv.table.classes import class_numbers
+from skpriv.table.classes import smallest_class
+from skpriv.table.frames import Container
 from skpriv.table.roles import Roles
 
 _NEVER_TESTED = (
     "Attackers who know more than these did, or who link the release with other releases.",
     "People with several rows: every figure is per row.",
-    "Single people: risks are averages, and someone unusual may be at greater risk.",
 )
 
 
@@ -38,6 +43,7 @@ def audit_release(
     members: Any = None,
     holdout: Any = None,
     *,
+    sanitizer: Any = None,
     target: Hashable | None = None,
     quasi_identifiers: Any = None,
     sensitive: Any = None,
@@ -45,21 +51,29 @@ def audit_release(
     hierarchies: Any = None,
     guarantee: Guarantee | None = None,
     max_risk: float = 0.1,
+    attacks: Any = None,
+    refits: int | str = "auto",
+    n_jobs: int | None = None,
+    verbose: bool = False,
     random_state: Any = None,
 ) -> AuditResult:
-    """Attack a release, measure its usefulness, and say whether it is within a risk limit.
+    """Attack a release, measure its usefulness, and say whether it may be published.
 
-    It passes only if every check ran, the holdout is a fair comparison, no identifier was copied,
-    and the upper end of each attack's 95% interval is within `max_risk`.
+    It passes only if no real person is in it, each attack's 95% interval is within `max_risk`, and
+    no person or group was shown to be exposed far more. The attacks need the `members`, and the
+    `sanitizer` or a `holdout`. A pass without the sanitizer is the weaker kind.
 
     Parameters
     ----------
     release : table
         Synthetic or anonymized, by skpriv or by anything else.
     members : table, optional
-        All the real rows that it was made from.
+        All the real rows that it was made from. They alone can show a leak, but never a pass.
     holdout : table, optional
-        Other real rows, set aside at random. Without both tables, privacy is not tested.
+        Other real rows, set aside at random.
+    sanitizer : estimator or callable, optional
+        What made the release, fitted or not, for `RefitAttack`. Ours also give the defaults of
+        `schema` and `guarantee`.
     target : column name, optional
         Adds a forest trained on the release and tested on real rows.
     quasi_identifiers, sensitive : list of column names, optional
@@ -71,6 +85,16 @@ def audit_release(
     guarantee : Guarantee, optional
         What the sanitizer claimed. It is shown with its caveats, and its k is recounted.
     max_risk : float, default=0.1
+        The limit on average. For single people and groups, an attacker may be right twice as
+        often as wrong, or ``20 * max_risk`` times if that is more. No limit allows copies.
+    attacks : list of attacks, optional
+        To run with the holdout, in place of `release_attacks`.
+    refits : int or "auto", default="auto"
+        See `RefitAttack`. 0 turns them off.
+    n_jobs : int, optional
+        Refits to run at once.
+    verbose : bool, default=False
+        Whether to show the refits' progress.
     random_state : int, optional
         Fixes the attackers' draws. It is recorded nowhere.
 
@@ -81,72 +105,97 @@ def audit_release(
 
     Examples
     --------
-    >>> from skpriv import make_hospital_discharges
+    >>> from skpriv import MST, hospital_discharges_schema, make_hospital_discharges
     >>> table = make_hospital_discharges(400, random_state=0)
-    >>> members, holdout = table[:200], table[200:]
-    >>> audit_release(members, members, holdout, random_state=0).verdict
+    >>> audit_release(table, table).verdict
     'leak'
+    >>> mst = MST(epsilon=0.5, schema=hospital_discharges_schema(), random_state=0)
+    >>> audit_release(mst.sanitize(table), table, sanitizer=mst, refits=32, random_state=0).verdict
+    'pass'
     """
-    max_risk, seed = check_share("max_risk", max_risk), seed_of(random_state)
+    found = Findings(Limits(check_share("max_risk", max_risk)))
+    seed = seed_of(random_state)
+    seed = fresh_seed(np.random.default_rng()) if seed is None else seed
     roles = Roles(target=target, quasi_identifiers=quasi_identifiers, sensitive=sensitive)
+    if isinstance(sanitizer, Sanitizer):
+        guarantee = guarantee or getattr(sanitizer, "guarantee_", None)
+        schema = sanitizer.schema if schema is None else schema
     if guarantee is not None:
         if not isinstance(guarantee, Guarantee):
             raise TypeError("guarantee must be a Guarantee, such as a sanitizer's guarantee_.")
         roles = roles.or_else(guarantee._roles)
-    real = {"members": members, "holdout": holdout}
-    return _Audit(
-        read_tables(release, real, roles, schema, hierarchies), guarantee, max_risk, seed
-    ).run()
+    chosen = _chosen(attacks, members is not None and holdout is not None)
+    tables = read_tables(
+        release, {"members": members, "holdout": holdout}, roles, schema, hierarchies
+    )
+    refitting = None
+    if refits != "auto" and check_integer("refits", refits, 0):
+        check_integer("refits, unless 0,", refits, MIN_REFITS)
+    if sanitizer is not None and refits != 0:
+        if members is None:
+            raise ValueError("The sanitizer is refitted on the members, so give those too.")
+        attack = refit_attack(found.limits, refits, tables, seed, n_jobs=n_jobs, verbose=verbose)
+        refitting = Refitting(mechanism_for(sanitizer, tables, Container.of(members)), attack)
+    copied = check_contents(tables, found, seed)
+    check_attacks(tables, refitting, chosen, found, seed)
+    return _Description(tables, guarantee, found, seed).result(copied)
 
 
-class _Audit:
-    """One run of the checks. Each step adds what it found, and what it could not look at."""
+def _chosen(attacks: Any, has_holdout: bool) -> list[ReleaseAttack] | None:
+    if attacks is None:
+        return None
+    chosen = list(attacks) if isinstance(attacks, list | tuple) else []
+    if not chosen or not all(isinstance(attack, ReleaseAttack) for attack in chosen):
+        raise ValueError(
+            "attacks must be a list of attacks on a table, such as [PresenceDisclosure()], not "
+            f"{attacks!r}. RefitAttack runs when you give sanitizer=."
+        )
+    if not has_holdout:
+        raise ValueError("The chosen attacks need the members and a holdout.")
+    return chosen
+
+
+class _Description:
+    """Adds to the findings what a reader needs besides: k, who was removed, and usefulness."""
 
     def __init__(
-        self,
-        tables: AuditTables,
-        guarantee: Guarantee | None,
-        max_risk: float,
-        seed: int | None,
+        self, tables: AuditTables, guarantee: Guarantee | None, found: Findings, seed: int
     ) -> None:
-        self.tables, self.guarantee, self.max_risk = tables, guarantee, max_risk
+        self.tables, self.guarantee, self.found = tables, guarantee, found
+        self.checks, self.not_tested = found.checks, found.not_tested
         self.rng = np.random.default_rng(seed)
-        self.seed = fresh_seed(self.rng) if seed is None else seed
         self.aligned = tables.aligned or AlignedTables(())
-        self.columns = self.aligned.without_identifiers().columns
-        self.checks: list[Check] = []
-        self.not_tested: list[str] = []
+        self.columns = tables.columns
         self.share_kept: str | None = None
 
-    def run(self) -> AuditResult:
+    def result(self, copied: list[Hashable]) -> AuditResult:
         tables, checks = self.tables, self.checks
-        copied = attempt("Identifiers", self._identifiers, checks) or []
         k = attempt("Smallest class", self._smallest_class, checks)
-        attacks = self._attack()
         unchanged = attempt("Unchanged columns", self._unchanged, checks) or []
         suppression = attempt("Suppression", partial(self._suppression, unchanged), checks)
         distributions = attempt("Distributions", self._distributions, checks)
         utility = self._utility()
         return AuditResult(
             judged="table",
-            max_risk=self.max_risk,
+            max_risk=self.found.limits.max_risk,
             checks=tuple(checks),
             n_rows={
                 what: len(table)
                 for what, table in {"release": tables.release, **tables.real}.items()
             },
-            attacks=attacks,
+            attacks=self.found.attacks,
+            exposed=self.found.exposed(tables.first),
             utility=tuple(utility),
             k=k,
             unchanged_columns=tuple(map(str, unchanged)),
             copied_identifiers=tuple(map(str, copied)),
-            has_exact_copies=has_exact_copies(attacks),
+            has_exact_copies=has_exact_copies(self.found.attacks),
             differences=self.aligned.differences,
             share_kept=self.share_kept,
             suppression=tuple(suppression or ()),
             distributions=tuple(distributions or ()),
             guarantee=self.guarantee,
-            not_tested=(*self.not_tested, *_NEVER_TESTED),
+            not_tested=tuple(dict.fromkeys([*self.not_tested, *_NEVER_TESTED])),
             release_sha256=sha256_of(tables.release),
             settings={
                 "target": None if tables.roles.target is None else str(tables.roles.target),
@@ -154,11 +203,6 @@ class _Audit:
                 "sensitive": [str(name) for name in tables.roles.sensitive],
             },
         )
-
-    def _identifiers(self) -> list[Hashable]:
-        check, copied = check_identifiers(self.tables)
-        self.checks += [check] if check else []
-        return copied
 
     def _smallest_class(self) -> int | None:
         tables, claim = self.tables, self.guarantee
@@ -173,24 +217,12 @@ class _Audit:
         if not names:
             self.not_tested.append("Class sizes (k): no quasi-identifiers were named.")
             return None
-        return int(np.bincount(class_numbers(tables.release, names)).min())
-
-    def _attack(self) -> dict[str, RiskResult]:
-        if lacking := [what for what in ("members", "holdout") if what not in self.tables.real]:
-            needed = " and the ".join(lacking)
-            reason = f"privacy not tested, as they need the {needed}."
-            self.checks.append(Check("Attacks", "not tested", reason))
-            self.not_tested.insert(0, f"Privacy: the attacks need the {needed}.")
-            return {}
-        results, checks, not_tested = run_attacks(self.tables, self.max_risk, self.seed)
-        self.checks += checks
-        self.not_tested += not_tested
-        return results
+        return smallest_class(tables.release, names)
 
     def _unchanged(self) -> list[Hashable]:
         if "members" not in self.tables.real:
             self.not_tested.append(
-                "Copied identifiers, unchanged columns and who was removed: they need the members."
+                "Copied people and values, unchanged columns and who was removed: they need the members."
             )
             return []
         return unchanged_columns(self.columns, is_anonymized=self._is_anonymized)

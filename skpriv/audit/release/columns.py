@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from skpriv.audit.checks import Check
+from skpriv.audit.release import advice
 from skpriv.audit.release.tables import AuditTables
 from skpriv.audit.screening import MIN_COUNT
 from skpriv.base.guarantee import Guarantee
 from skpriv.compare.align import align
 from skpriv.compare.aligned import AlignedColumn, CodedColumn
 from skpriv.compare.identifiers import is_copied
-from skpriv.table.classes import class_numbers
+from skpriv.table.classes import smallest_class
 from skpriv.table.inference import is_identifier
-from skpriv.table.names import find_columns
+from skpriv.table.names import find_columns, match_names
 from skpriv.table.schema import Schema
 from skpriv.table.specs import Identifier
+from skpriv.table.values import kind_of
 
 _MOST_RELABELLED = 0.1
 _HINT = "If one is no identifier, declare its kind in the schema."
@@ -39,8 +41,9 @@ def check_identifiers(tables: AuditTables) -> tuple[Check | None, list[Hashable]
         and column.is_identifier
         and is_copied(column, tables.aligned)
     ]
-    # An identifier may hide under another name, or be one that the holdout lacks.
-    skipped = [n for n in members.columns if n not in tables.aligned.names]
+    # An identifier may be in capitals, hide under another name, or be one that the holdout lacks.
+    plain = [c.name for c in tables.aligned.columns if not c.is_identifier]
+    skipped = [n for n in members.columns if n not in plain and n not in copied]
     unclaimed = [n for n in release.columns if n not in tables.in_release.values()]
     for ours in _identifiers_among(members, skipped, tables.schema):
         candidates = [tables.in_release[ours]] if ours in tables.in_release else unclaimed
@@ -48,7 +51,8 @@ def check_identifiers(tables: AuditTables) -> tuple[Check | None, list[Hashable]
     if not copied:
         return Check(name, "pass", "no member's identifier was found in the release."), []
     copied = list(dict.fromkeys(copied))
-    return Check(name, "leak", f"the members' own values are in {copied}. {_HINT}"), copied
+    summary = f"the members' own values are in {copied}. {_HINT}"
+    return Check(name, "leak", summary, advice=advice.FOR_IDENTIFIERS), copied
 
 
 def _identifiers_among(
@@ -64,8 +68,12 @@ def _identifiers_among(
 def _holds(tables: AuditTables, theirs: Hashable, ours: Hashable) -> bool:
     """Whether the release's column `theirs` holds values of the members' identifier `ours`."""
     released = tables.release[theirs]
-    real = {"members": tables.first[ours].to_frame("id")}
-    column = align(released.to_frame("id"), real, {"id": Identifier()}).columns[0]
+    real = {
+        what: _folded(table[name])
+        for what, table in tables.real.items()
+        for name in match_names([ours], table.columns).values()
+    }
+    column = align(_folded(released), real, {"id": Identifier()}).columns[0]
     assert isinstance(column, CodedColumn)
     assert tables.aligned is not None
     is_named_alike = tables.in_release.get(ours) == theirs
@@ -74,12 +82,18 @@ def _holds(tables: AuditTables, theirs: Hashable, ours: Hashable) -> bool:
     )
 
 
+def _folded(column: pd.Series) -> pd.DataFrame:
+    if kind_of(column) == "category":
+        column = column.astype(object).map(lambda v: v.casefold() if isinstance(v, str) else v)
+    return column.to_frame("id")
+
+
 def check_k(tables: AuditTables, claim: Guarantee) -> Check:
     """Recount the smallest class, on the columns that the guarantee speaks of."""
     release, name = tables.release, "Claimed k"
     given = claim.quasi_identifiers or tables.roles.quasi_identifiers or release.columns
     names = find_columns([tables.in_release.get(n, n) for n in given], release, "quasi-identifier")
-    k = int(np.bincount(class_numbers(release, names)).min())
+    k = smallest_class(release, names)
     if k < (claim.k or 0):
         return Check(name, "leak", f"the guarantee claims k = {claim.k}, but a class is smaller.")
     return Check(name, "pass", f"recounted, the release has k = {k}.")

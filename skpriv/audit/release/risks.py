@@ -2,50 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import copy
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from skpriv._stats.intervals import Rate, difference_interval
-from skpriv.attacks.table.base import Aside, SharedTables
+from skpriv.attacks.membership_result import MembershipResult
+from skpriv.attacks.table.base import Aside, SharedTables, TableAttack
 from skpriv.attacks.table.battery import battery
 from skpriv.attacks.table.closest_record import ClosestRecordResult
-from skpriv.audit.checks import Check, attempt, judge
+from skpriv.audit.checks import Check, figures_of, judge
 from skpriv.audit.holdout import DRIFT, check_drift, check_overlap
-from skpriv.audit.release.columns import check_coverage
+from skpriv.audit.release import advice
+from skpriv.audit.release.findings import Findings
 from skpriv.audit.release.tables import AuditTables
-from skpriv.base.scorer import RiskResult
+from skpriv.audit.release.tails import TOP, check_rankings
+from skpriv.audit.result import REFITS
+from skpriv.base.scorer import ReleaseAttack, RiskResult
+from skpriv.compare.comparison import HOLDOUT, MEMBERS
 from skpriv.compare.holdout import overlap_in
+from skpriv.table.names import as_names
 
 
 def run_attacks(
-    tables: AuditTables, max_risk: float, seed: int
-) -> tuple[dict[str, RiskResult], list[Check], list[str]]:
-    """Return the attacks' results, the checks that they and the holdout make, and the untested."""
+    tables: AuditTables, chosen: Sequence[ReleaseAttack] | None, found: Findings, seed: int
+) -> None:
+    """Check the holdout, and run the `chosen` attacks or else the battery."""
     assert tables.aligned is not None
     members, holdout = tables.real.values()
-    columns, overlap = tables.aligned.without_identifiers().columns, overlap_in(tables.aligned)
-    checks = [check_overlap(overlap)]
-    drift = attempt(DRIFT, partial(check_drift, columns, np.random.default_rng(seed)), checks)
-    checks += filter(None, [drift, check_coverage(tables)])
+    overlap, rng = overlap_in(tables.aligned), np.random.default_rng(seed)
+    found.checks.append(check_overlap(overlap))
+    drift = found.attempt(DRIFT, partial(check_drift, tables.columns, rng))
+    found.checks += filter(None, [drift])
     is_fair = overlap == "none" and drift is not None and drift.verdict == "pass"
 
     shared = SharedTables(tables.release, members, holdout)
-    compared = attempt("Attacks", partial(shared.compared, tables.schema, tables.aligned), checks)
+    compared = found.attempt("Attacks", partial(shared.compared, tables.schema, tables.aligned))
     if compared is None:
-        return {}, checks, []
-    results = {}
-    for attack in battery(tables.roles, compared.names, tables.schema, seed):
-        kind = type(attack).__name__
-        subject = "".join(f" of {name}" for name in getattr(attack, "sensitive", None) or ())
-        if (result := attempt(kind, partial(shared.run, attack), checks, subject)) is not None:
-            results[kind + subject] = result
-            notes = tuple(note for note in result.notes if not isinstance(note, Aside))
-            found = judge(kind, result, max_risk, (len(members), len(holdout)), is_fair=is_fair)
-            checks.append(replace(found.about(subject), notes=notes))
-    return results, checks, _not_tested(tables, compared.names)
+        return
+    rankings = {}
+    for attack in chosen or battery(tables.roles, compared.names, tables.schema, seed):
+        kind, subject = type(attack).__name__, _subject(attack, found)
+        if isinstance(attack, TableAttack) and attack.schema is None:
+            attack = copy.copy(attack)
+            attack.schema = tables.schema
+        if (result := found.attempt(kind, partial(shared.run, attack), subject)) is None:
+            continue
+        found.attacks[kind + subject] = result
+        if isinstance(result, MembershipResult):
+            rankings[kind + subject] = result
+        sizes = len(members), len(holdout)
+        check = judge(kind, result, found.limits.max_risk, sizes, is_fair=is_fair)
+        notes = tuple(note for note in result.notes if not isinstance(note, Aside))
+        check = replace(check.about(subject), notes=notes)
+        found.checks.append(_beside_refits(check, found) if is_fair else check)
+    if is_fair:
+        repeats = max(compared.repeats[MEMBERS], compared.repeats[HOLDOUT])
+        found.attempt(TOP, partial(check_rankings, tables, rankings, repeats, found))
+    if chosen:
+        found.not_tested.append("The usual attacks with a holdout: others were chosen.")
+    else:
+        found.not_tested += _not_tested(tables, compared.names)
+
+
+def _subject(attack: ReleaseAttack, found: Findings) -> str:
+    """Tell the attack from others of its class: by its sensitive columns, or else a number."""
+    subject = "".join(f" of {name}" for name in as_names(getattr(attack, "sensitive", None)))
+    n_alike = sum(check.name.startswith(type(attack).__name__ + subject) for check in found.checks)
+    is_taken = any(check.name == type(attack).__name__ + subject for check in found.checks)
+    return f"{subject} ({n_alike + 1})" if is_taken else subject
+
+
+def _beside_refits(check: Check, found: Findings) -> Check:
+    """Let the refits, whose attacker knows more, settle what a small holdout leaves open."""
+    refits = next((c for c in found.checks if c.name == REFITS), None)
+    if check.verdict == "pass" or check.risk is None or check.interval is None:
+        return check
+    if check.verdict == "leak":
+        return replace(check, advice=() if refits and refits.advice else advice.FOR_AVERAGE)
+    if refits is None:
+        return replace(check, advice=advice.FOR_REFITS)
+    if refits.verdict != "pass" or (check.risk > found.limits.max_risk and check.interval[0] > 0):
+        return check
+    reading = "too wide to decide with this holdout; the refits decide."
+    summary = f"{figures_of(check.risk, check.interval)}, {reading}"
+    return replace(
+        check, verdict="pass", summary=summary, more_holdout_rows=None, is_outweighed=True
+    )
 
 
 def has_exact_copies(results: dict[str, RiskResult]) -> bool:

@@ -43,6 +43,11 @@ class AuditTables:
     def first(self) -> pd.DataFrame:
         return next(iter(self.real.values()), self.release)
 
+    @property
+    def columns(self) -> tuple[AlignedColumn, ...]:
+        """The columns that all the tables share, without identifiers."""
+        return self.aligned.without_identifiers().columns if self.aligned else ()
+
     def groups(self, column: AlignedColumn) -> Groups:
         return groups_of(column, self.first[column.name])
 

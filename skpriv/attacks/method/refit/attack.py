@@ -142,9 +142,9 @@ class RefitAttack(Attack):
         may_add = self.n_refits == "auto" and not is_slow and n_needed <= _MOST_REFITS_TO_CONFIRM
         if n_planned < n_needed and may_add and _has_suspects(scores, halves.included):
             scores = halves.score(round(1.25 * n_needed))
-        elif n_planned < n_needed:
+        elif n_planned < n_needed and not may_add:
             notes.append(
-                f"{n_planned} refits are too few to name a lone exposed person: that takes {n_needed}."
+                f"It takes {n_needed} refits, not {n_planned}, to name a lone exposed person."
             )
         auc = mean_auc(scores.log_odds, halves.included)
         estimate = on_halves = risk_of(*auc)

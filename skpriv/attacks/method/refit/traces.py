@@ -26,8 +26,7 @@ class Scale:
     """One column's *levels*: a category's code, or a number's place among the real ones.
 
     Real numbers get the odd levels, those between them the even ones, and missing the last.
-    `values` holds the
-    distinct real numbers, or None for categories. `real` has each person's level.
+    `values` holds the distinct real numbers, or None for categories. `real` has each person's.
     """
 
     name: Hashable

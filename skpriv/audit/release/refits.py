@@ -1,0 +1,202 @@
+"""Judge the method behind a release, by refitting it on the members."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from skpriv._utils.refits import quiet_refits, run_refits
+from skpriv.attacks.method.mechanism import Mechanism
+from skpriv.attacks.method.refit.attack import RefitAttack
+from skpriv.attacks.method.refit.result import RefitResult
+from skpriv.audit.checks import Check, judge
+from skpriv.audit.release import advice
+from skpriv.audit.release.findings import Findings, Limits
+from skpriv.audit.release.tables import AuditTables
+from skpriv.audit.release.tails import check_people
+from skpriv.audit.result import REFITS
+from skpriv.base.sanitizer import Sanitizer
+from skpriv.compare.align import align
+from skpriv.compare.distance import nearest
+from skpriv.compare.points import points_of
+from skpriv.synthesize.mst import MST
+from skpriv.table.codec import TableCodec
+from skpriv.table.frames import Container
+from skpriv.table.names import match_names
+from skpriv.table.schema import Schema
+from skpriv.table.splitting import subsample
+
+SAME_METHOD = "Made by this method"
+
+# Beyond this, a longer release tells little more of its model.
+_MOST_ROWS_PER_MEMBER = 10
+_N_COMPARED_REFITS, _N_COMPARED_ROWS, _N_BINS = 2, 2000, 25
+# A release is too near if its mean distance is below this share of a refit's, less the slack.
+_LEAST_SHARE, _SLACK = 0.8, 0.25
+_SAFER_EPSILONS, _N_TRIAL_ROWS, _N_TRIAL_REFITS = (3, 1), 4000, 12
+
+
+@dataclass(frozen=True)
+class Refitting:
+    """The sanitizer, and the attack to run on it. A sweep's own trials need no `extras`."""
+
+    mechanism: Mechanism
+    attack: RefitAttack
+    extras: bool = True
+
+
+def refit_attack(
+    limits: Limits, refits: int | str, tables: AuditTables, seed: int, **running: Any
+) -> RefitAttack:
+    """Set the attack up to judge a release of all the members."""
+    return RefitAttack(
+        refits,
+        whole_table=True,
+        max_ratio=limits.max_ratio,
+        schema=tables.schema,
+        random_state=seed,
+        **running,
+    )
+
+
+def mechanism_for(sanitizer: Any, tables: AuditTables, container: Container) -> Mechanism:
+    """Hand the sanitizer its table as it got it for the release, and draw as many rows."""
+    target: Hashable | None = None
+    if isinstance(sanitizer, Sanitizer):
+        target = getattr(sanitizer, "_target", tables.roles.target)
+        target = (
+            match_names([target], tables.first.columns).get(target) if target is not None else None
+        )
+    share = min(len(tables.release) / len(tables.first), _MOST_ROWS_PER_MEMBER)
+    return Mechanism(sanitizer, container, target, rows_per_row=max(share, 1.0))
+
+
+def check_refits(
+    tables: AuditTables, refitting: Refitting, found: Findings, rng: np.random.Generator
+) -> None:
+    members, max_risk = _given_columns(tables, refitting.mechanism), found.limits.max_risk
+    result = found.attempt(REFITS, partial(refitting.attack._attack, refitting.mechanism, members))
+    if result is None:
+        return
+    found.attacks[REFITS] = result
+    check = replace(judge(REFITS, result, max_risk), comparison=None)
+    if check.verdict != "pass" and refitting.extras:
+        check = replace(check, advice=_advice(tables, members, refitting, result, max_risk, rng))
+    found.checks.append(check)
+    check_people(tables, result, found)
+    if check.verdict == "pass" and refitting.extras:
+        found.attempt(SAME_METHOD, partial(_check_origin, tables, members, refitting, found, rng))
+
+
+def _given_columns(tables: AuditTables, mechanism: Mechanism) -> pd.DataFrame:
+    """Leave out the members' columns that are not published and that the sanitizer has no use for."""
+    sanitizer, members = mechanism.sanitizer, tables.first
+    if not isinstance(sanitizer, Sanitizer):
+        return members
+    named = [mechanism.target]
+    for value in sanitizer.get_params().values():
+        named += list(value) if isinstance(value, list | tuple | dict) else [value]
+    used = match_names([n for n in named if isinstance(n, str)], members.columns).values()
+    if not all(isinstance(name, str) for name in members.columns):
+        return members
+    return members[[n for n in members.columns if n in tables.in_release or n in used]]
+
+
+def _check_origin(
+    tables: AuditTables,
+    members: pd.DataFrame,
+    refitting: Refitting,
+    found: Findings,
+    rng: np.random.Generator,
+) -> None:
+    """Withhold a pass if the release is nearer to the members than the method ever comes."""
+    job = partial(_distance_of_refit, refitting.mechanism, members, tables.schema)
+    progress = "Refits on all rows" if refitting.attack.verbose else None
+    usual = run_refits(
+        job, [()] * _N_COMPARED_REFITS, rng, n_jobs=refitting.attack.n_jobs, progress=progress
+    )
+    own = _distance(tables.release, members, tables.schema, rng)
+    if own >= _LEAST_SHARE * min(usual) - _SLACK:
+        summary = "the release is no nearer to the members than the method's own releases are."
+        found.checks.append(Check(SAME_METHOD, "pass", summary))
+        return
+    summary = (
+        "the release is much nearer to the members than the method's own releases are, so its "
+        "refits say nothing of it."
+    )
+    step = "Give the sanitizer and the settings that made the release, with every later step."
+    found.checks.append(Check(SAME_METHOD, "inconclusive", summary, advice=(step,)))
+
+
+def _distance_of_refit(
+    mechanism: Mechanism, members: pd.DataFrame, schema: Schema, rng: np.random.Generator
+) -> float:
+    return _distance(mechanism.run(members, rng)[1], members, schema, rng)
+
+
+def _distance(
+    release: pd.DataFrame, members: pd.DataFrame, schema: Schema, rng: np.random.Generator
+) -> float:
+    """Return the mean number of columns in which a released row differs from its nearest member."""
+    some = release.take(subsample(len(release), _N_COMPARED_ROWS, rng))
+    aligned = align(some, {"members": members}, schema).without_identifiers()
+    columns = aligned.drawn(rng).binned(_N_BINS)
+    return float(nearest(points_of(columns, None), points_of(columns, 0))[0].mean())
+
+
+def _advice(
+    tables: AuditTables,
+    members: pd.DataFrame,
+    refitting: Refitting,
+    result: RefitResult,
+    max_risk: float,
+    rng: np.random.Generator,
+) -> tuple[str, ...]:
+    drivers = result.column_contributions[lambda shares: shares > 0].index
+    steps = [
+        _safer_method(members, tables.schema, refitting, max_risk, rng) or advice.FOR_AVERAGE[0],
+        *advice.for_more_rows(len(members), result.risk, max_risk),
+    ]
+    if len(drivers):
+        steps.append(f"Most is given away by {advice.listed(drivers)}: coarsen or leave some out.")
+    if result.risk <= max_risk:
+        steps.insert(0, f"More refits than these {result.n_refits} may settle it.")
+    return tuple(steps)
+
+
+def _safer_method(
+    members: pd.DataFrame,
+    schema: Schema,
+    refitting: Refitting,
+    max_risk: float,
+    rng: np.random.Generator,
+) -> str | None:
+    """Try a private method on these rows, and name the first setting that is within the limit."""
+    rows = members.take(subsample(len(members), _N_TRIAL_ROWS, rng))
+    attack = clone(refitting.attack).set_params(n_refits=_N_TRIAL_REFITS, whole_table=False)
+    sanitizer = refitting.mechanism.sanitizer
+    tried = sanitizer.epsilon if isinstance(sanitizer, MST) else np.inf
+    for epsilon in (epsilon for epsilon in _SAFER_EPSILONS if epsilon < tried):
+        try:
+            with quiet_refits():
+                # The inferred domain stands in for the public one. Nothing of this is published.
+                result = attack.evaluate(MST(epsilon, schema=_as_if_public(members, schema)), rows)
+        except ValueError:
+            return None  # the table is past one of MST's limits
+        if result.interval[1] <= max_risk:
+            return (
+                f"MST at epsilon {epsilon}, with a public schema, should pass: on a trial with "
+                f"these rows its risk was {result.risk:.2f}."
+            )
+    return None
+
+
+def _as_if_public(members: pd.DataFrame, schema: Schema) -> Schema:
+    codec = TableCodec.fit(members, schema, policy="declared")
+    return codec.schema.as_public()
