@@ -23,7 +23,7 @@ _N_PARTNERS = 4
 def pooling_rare(counts: np.ndarray) -> np.ndarray:
     """Return a new code for each code, the rarest sharing one, so that cross tables stay small."""
     ranks = np.argsort(np.argsort(-counts, kind="stable"))
-    return np.minimum(ranks, min(_MOST_CATEGORIES, np.count_nonzero(counts)))
+    return np.minimum(ranks, min(_MOST_CATEGORIES, int(np.count_nonzero(counts))))
 
 
 def dependence(columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -39,7 +39,7 @@ def dependence(columns: Sequence[np.ndarray]) -> np.ndarray:
         pairs = pairs[np.argsort(-correlations)[:_MOST_PAIRS_MEASURED]]
     information, sizes = np.zeros((len(codes), len(codes))), codes.max(axis=1) + 1
     for i, j in pairs:
-        counts = cross_table(codes[[i, j]], sizes[[i, j]])
+        counts = cross_table([codes[i], codes[j]], [sizes[i], sizes[j]])
         information[i, j] = information[j, i] = max(mutual_information(counts), 1e-12)
     return information
 

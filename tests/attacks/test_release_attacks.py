@@ -14,7 +14,9 @@ from skpriv import (
     DensityDisclosure,
     DensityRatioAttack,
     DistanceToClosestRecord,
+    IndHist,
     Linkability,
+    MarginalAttack,
     PresenceDisclosure,
     PrivacyLeakWarning,
     QuasiIdentifierMatch,
@@ -38,11 +40,14 @@ ATTACKS = [
     DensityRatioAttack(),
     DensityRatioAttack("domias"),
     RareValueMatch(),
+    MarginalAttack(),
     AttributeInference(n_attacks=600),
     Linkability(),
     SinglingOut(n_attacks=200),
     QuasiIdentifierMatch(),
 ]
+# It reads pairs of columns, not rows, so a copy shows less plainly as the cells fill.
+ON_COUNTS = "MarginalAttack()"
 TABLE = make_hospital_discharges(6000, random_state=0)
 
 
@@ -87,6 +92,7 @@ def test_risk_rises_with_the_share_copied(members, holdout, fresh, high):
     )
     assert none[none > 0.13].empty
     assert half[(half < none + 0.1) | (half > full - 0.1)].empty
+    assert full.pop(ON_COUNTS) > min(high, 0.7)
     assert full[full < high].empty
 
 
@@ -116,6 +122,7 @@ def generalised(table):
 def test_generalised_rows_leak_only_if_they_are_the_members():
     members, holdout, fresh = tables(800, 800)
     leaked = risks(generalised(members), members, holdout)
+    assert leaked.pop(ON_COUNTS) > 0.2
     assert leaked[leaked < 0.6].empty
     harmless = risks(generalised(fresh), members, holdout)
     assert harmless[harmless > 0.1].empty
@@ -250,7 +257,10 @@ def test_as_a_scorer_with_a_plot(attack):
     attack = pickle.loads(pickle.dumps(clone(attack)))
     raw = Unsanitized().fit(X, y)
     assert attack(raw, X_test, y_test) < 0.15
-    assert attack(BayNet(random_state=0).fit(X, y), X_test, y_test) > 0.8
+    assert attack(IndHist(random_state=0).fit(X, y), X_test, y_test) > 0.8
+    # A network of so few rows gives members away, though only through its counts.
+    reads_counts = isinstance(attack, MarginalAttack | WorstCase)
+    assert (attack(BayNet(random_state=0).fit(X, y), X_test, y_test) > 0.8) != reads_counts
     result = attack.evaluate_estimator(raw, X_test)
     assert result.risk > 0.85
     assert "mortality_risk" in result.notes[0]

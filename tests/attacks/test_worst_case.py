@@ -37,7 +37,6 @@ LEAKS = {
 }
 SOUND = {
     "fresh": lambda: FRESH,
-    "network": lambda: BayNet(random_state=0).sanitize(MEMBERS),
     "histograms": lambda: IndHist(random_state=0).sanitize(MEMBERS),
 }
 
@@ -47,7 +46,15 @@ def test_the_battery_tells_leaks_from_sound_releases(name):
     battery = WorstCase(release_attacks(KNOWN, "diagnosis"))
     result = battery.evaluate({**LEAKS, **SOUND}[name](), MEMBERS, HOLDOUT)
     assert result.interval[0] > 0.5 if name in LEAKS else result.risk < 0.1
-    assert len({each.attack for each in result.results}) == len(battery.attacks) == 9
+    assert len({each.attack for each in result.results}) == len(battery.attacks) == 10
+
+
+def test_only_the_marginal_attack_sees_what_a_network_keeps():
+    release = BayNet(random_state=0).sanitize(MEMBERS)
+    result = WorstCase(release_attacks(KNOWN, "diagnosis")).evaluate(release, MEMBERS, HOLDOUT)
+    assert result.worst.attack == "MarginalAttack"
+    assert result.interval[0] > 0
+    assert all(each.risk < 0.1 for each in result.results if each is not result.worst)
 
 
 def test_sharing_the_work_changes_no_result():
