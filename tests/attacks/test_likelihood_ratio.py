@@ -45,7 +45,7 @@ def test_a_model_of_other_rows_shows_nothing():
 
 
 @pytest.mark.parametrize("attacker", ["lira", "rmia"])
-@pytest.mark.parametrize("model", [DecisionTreeRegressor(), Ridge(1e-3)])
+@pytest.mark.parametrize("model", [DecisionTreeRegressor(random_state=0), Ridge(1e-3)])
 def test_a_regressor_that_memorises_is_caught(attacker, model):
     rows, values = make_regression(200, 150, noise=50, random_state=0)
     model.fit(rows[:100], values[:100])

@@ -60,7 +60,7 @@ def copy(table):
 def test_every_attacker_finds_an_outlier_that_stretches_the_range(people):
     game = small("all", n_shadow_fits=8, n_test_fits=12)
     with pytest.warns(PrivacyLeakWarning, match=r"0 in \['cost', 'ward'\]"):
-        result = game.evaluate(BayNet(10), people, people.iloc[[0]])
+        result = game.evaluate(BayNet(10, min_category_count=1), people, people.iloc[[0]])
     scores = result.scores.loc[0]
     assert list(scores.index) == ["summary", "histogram", "correlation", "match"]
     assert scores["found"].all()

@@ -44,7 +44,8 @@ def test_held_out_rows_take_the_path_of_the_seed_rows(model, discharges):
     X, y = discharges[NUMBERS], discharges["severity"]
     model.fit(X[:500], y[:500])
     assert against_holdout(model, X[:500], y[:500]) == pytest.approx(1)
-    assert MembershipInference()(model, X[:500], y[:500]) == 1
+    with pytest.raises(ValueError, match="its own training rows"):
+        MembershipInference()(model, X[:500], y[:500])
     assert MembershipInference()(model, X[500:], y[500:]) < 0.7
 
 
