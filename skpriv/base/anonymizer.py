@@ -247,8 +247,14 @@ class Anonymizer(Sanitizer):
             t = max(tally.distance().max().item() for tally in tallies)
         found = Guarantee(k=k, l=l, t=t, quasi_identifiers=tuple(quasi), sensitive=tuple(sensitive))
         too_far = t is not None and self.t is not None and t > self.t
-        if k < self.k or (l is not None and l < (self.l or 0)) or too_far:
+        fewest = np.bincount(classes).min()
+        if fewest < self.k or (l is not None and l < (self.l or 0)) or too_far:
             raise RuntimeError(f"{type(self).__name__} reached only {found.claim}. This is a bug.")
+        if fewest < k:
+            found = found.noting(
+                "The rows with * in every quasi-identifier do not count towards k. Whoever fits "
+                f"no other row is among them, and so hides among fewer: at least {self.k}."
+            )
         for name in sensitive:
             if l is not None and release[name].isna().any():
                 found = found.noting(f"Missing counts as one of the l values of {name!r}.")

@@ -128,7 +128,11 @@ def test_a_saved_release_meets_its_criteria_and_is_true(seed):
     expect_criteria(saved, QUASI, k, **criteria)
     expect_truthful(release, table)
     assert len(table) - len(release) == anonymizer.n_suppressed_ <= share * len(table)
-    assert anonymizer.guarantee_.k == saved.groupby(QUASI, dropna=False).size().min()
+    shown = saved[(saved[QUASI] != "*").any(axis=1)]
+    k_shown, k_all = (t.groupby(QUASI, dropna=False).size().min() for t in (shown, saved))
+    assert anonymizer.guarantee_.k == (k_shown if len(shown) else k_all)
+    is_noted = "do not count towards k" in " ".join(anonymizer.guarantee_.caveats)
+    assert is_noted == (k_all < anonymizer.guarantee_.k)
 
 
 @pytest.mark.parametrize("seed", range(6))

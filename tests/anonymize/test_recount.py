@@ -24,6 +24,13 @@ def test_the_guarantee_leaves_suppressed_rows_out():
     fitted = LocalSuppressor(3)
     assert (fitted.sanitize(table)["job"] == "*").sum() == 3
     assert fitted.guarantee_.k == 20
+    assert "hides among fewer: at least 3" in str(fitted.guarantee_)
+
+
+def test_too_few_suppressed_rows_fail_the_recount():
+    fitted = LocalSuppressor(3).fit(pd.DataFrame({"job": ["cook"] * 20}))
+    with pytest.raises(RuntimeError, match="bug"):
+        fitted._recount(pd.DataFrame({"job": ["cook"] * 20 + ["*"]}))
 
 
 def test_transform_says_what_became_of_another_table():
