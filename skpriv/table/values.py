@@ -133,6 +133,9 @@ def to_floats(column: pd.Series) -> np.ndarray:
         # pandas rounds long whole numbers differently beside a fraction, so one is always added.
         objects = np.append(column.to_numpy(dtype=object), 0.5)
         parsed = pd.Series(pd.to_numeric(objects, errors="coerce")[:-1])
+        if parsed.dtype.kind == "c":
+            # Beside one complex number, pandas gives arbitrary values for text.
+            raise ValueError(f"Complex data not supported, as in column {column.name!r}.")
         _unreadable(column, parsed, "numbers")
         column = parsed
     return column.to_numpy(dtype=np.float64, na_value=np.nan)

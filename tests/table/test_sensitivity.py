@@ -40,3 +40,10 @@ def test_no_row_sets_the_dtype_of_objects(last):
     assert fitted.sanitize(column[:, None], pd.Series(column, dtype=object))[1].dtype == object
     X, y = fitted.sanitize(column[:, None], column)
     assert {*X.ravel(), *y} == {1, 2}
+
+
+@pytest.mark.parametrize("last", [1 + 0j, np.complex128(2j)])
+def test_one_complex_number_does_not_garble_the_other_rows(last):
+    table = pd.DataFrame({"x": pd.Series(["7"] * 400 + [last], dtype=object)})
+    with pytest.raises(ValueError, match="Complex data"):
+        PrivBayes(schema={"x": Numeric(0, 9)}).fit(table)
