@@ -92,8 +92,10 @@ class Synthesizer(Sanitizer):
             if not spec.from_data:
                 stored[name] = spec
             elif name in fitted:
-                is_listed = isinstance(spec, Categorical) and spec.categories is not None
-                stored[name] = specs[fitted[name]] if is_listed else spec
+                if not isinstance(spec, Categorical) or spec.categories is None:
+                    stored[name] = spec
+                elif fitted[name] in specs:
+                    stored[name] = specs[fitted[name]]
         return Schema(stored)
 
     def _fit_encoded(self, data: EncodedTable, rng: np.random.Generator) -> Guarantee:

@@ -6,7 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skpriv import CART, Categorical, IndHist, PrivBayes, Schema, UtilityWarning, load, save
+from skpriv import (
+    CART,
+    Categorical,
+    Identifier,
+    IndHist,
+    PrivBayes,
+    Schema,
+    UtilityWarning,
+    load,
+    save,
+)
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::skpriv.UtilityWarning", "ignore::skpriv.PrivacyLeakWarning"
@@ -77,3 +87,9 @@ def test_a_column_of_only_rare_values_keeps_its_dtype_and_none_of_them(dtype):
     found = drawn(range(1, 30), dtype, Categorical())
     assert found.dtype.name == pd.Series([1], dtype=dtype).dtype.name
     assert not found.isin(range(1, 30)).any()
+
+
+def test_a_schema_that_was_set_after_the_fit_is_pickled_without_its_values():
+    table = pd.DataFrame({"who": ["secret", "other"] * 10, "age": range(20)})
+    fitted = IndHist(schema={"who": Identifier()}).fit(table)
+    assert b"secret" not in pickle.dumps(fitted.set_params(schema=Schema.infer(table)))
