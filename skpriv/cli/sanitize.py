@@ -146,14 +146,18 @@ def sanitize(
         r for r in Receipt.all_in([folder, *folders_near([out, folder])]) if r.is_from(hashes)
     ]
     is_reused = bool(private and earlier and not new_split)
+    # A seed deals by position, so to whoever knows it one added row moves many.
+    is_independent = hides_count and seed is None
     if holdout is None:
         split = Split({"members": rows})
     elif is_reused:
-        read = partial(read_table, schema=recipe.schema, like=rows[:0], **AS_WE_WRITE)
-        split = earlier_split(earlier, rows, holdout, independently=hides_count, read=read)
+        read = partial(
+            read_table, schema=recipe.schema, like=rows[:0], row_by_row=is_private, **AS_WE_WRITE
+        )
+        split = earlier_split(earlier, rows, holdout, independently=is_independent, read=read)
     else:
         drawn = skpriv.split_holdout(rows, holdout, independently=hides_count, random_state=seed)
-        split = Split(dict(zip(ROLES, drawn, strict=True)), hides_count)
+        split = Split(dict(zip(ROLES, drawn, strict=True)), is_independent)
     del rows
     parts = split.parts
     check_writable(out, max(map(len, parts.values())))
@@ -166,7 +170,8 @@ def sanitize(
         guarantee=sanitizer.guarantee_,
         holdout_share=holdout,
         **recipe.given(),
-        text=text_columns(parts["members"]),
+        # One real value can decide whether a column of objects counts as text.
+        text=text_columns(release if is_private else parts["members"]),
         attrs=own_attrs(release),
         hierarchies=recipe.hierarchies,
         hierarchy_sha256={name: sha256_of(file) for name, file in recipe.hierarchies.items()},

@@ -79,7 +79,11 @@ class Budget:
 
     @property
     def spend(self) -> tuple[Spend, ...]:
-        return tuple(self._lines.values())
+        """The ledger, without the rounding errors that tell how a line was divided."""
+        return tuple(
+            replace(line, epsilon=_rounded(line.epsilon), rho=line.rho and _rounded(line.rho))
+            for line in self._lines.values()
+        )
 
     @property
     def cells_changed(self) -> int:
@@ -150,6 +154,10 @@ class Budget:
             epsilon=line.epsilon + share * self.epsilon,
             rho=None if self.rho is None else (line.rho or 0.0) + share * self.rho,
         )
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.13g}")
 
 
 def project_counts(noisy: np.ndarray, total: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A release is audited against its own rows alone, and a second run loses nothing."""
 
+import datetime
 import json
 import os
 import shutil
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import skpriv
@@ -74,6 +77,33 @@ def test_a_split_is_replaced_only_when_asked(change, options):
     assert "not the release's own" in data(f"audit first.csv {SPLIT}", 2)["error"]
     Path("first.csv.skpriv.json").unlink()
     assert "not the release's own" in data(f"audit first.csv {SPLIT}", 2)["error"]
+
+
+def test_a_seeded_split_is_not_reused_for_an_epsilon_that_hides_the_count():
+    command = f"{DP} --method mst --set neighbours=add_remove {INTO_P} -o r.csv"
+    run(f"{command} --seed 0 --force")
+    assert data(f"{command} --seed 0 --force")["reused_split"]
+    assert "a seed" in data(command, 2)["error"]
+    run(f"{command} --new-split")
+    again = data(command)
+    assert again["reused_split"]
+    assert again["guarantee"]["holds"]
+
+
+def test_a_split_with_an_empty_record_is_known_again():
+    Path("t.csv").write_text(Path("t.csv").read_text() + ",,,,\n")
+    run(f"{DP} {INTO_P} -o a.csv")
+    assert data(f"{DP} {INTO_P} -o b.csv")["reused_split"]
+
+
+def test_the_record_does_not_tell_whether_a_column_has_any_value():
+    schema = {"sex": skpriv.Categorical(["F"]), "died": skpriv.Datetime("2020", "2021")}
+    skpriv.Schema(schema).to_json("schema.json")
+    for last in (None, datetime.date(2020, 6, 1)):
+        died = pa.array([None] * 99 + [last], pa.date32())
+        pq.write_table(pa.table({"sex": ["F"] * 100, "died": died}), "t.parquet")
+        run("sanitize t.parquet --method privbayes --schema schema.json -o r.csv")
+        assert Record.beside("r.csv").text == ["sex"]
 
 
 def test_moved_and_renamed_files_work_and_swapped_ones_do_not():

@@ -18,7 +18,7 @@ ROLES = ("members", "holdout")
 
 @dataclass(frozen=True)
 class Split:
-    """The members and any holdout, and whether each row's side was drawn by itself."""
+    """The members and any holdout, and whether each row's side was drawn by itself, unseeded."""
 
     parts: dict[str, pd.DataFrame]
     is_independent: bool = False
@@ -56,7 +56,7 @@ def earlier_split(
         )
 
     try:
-        members, holdout = (row_hashes(read(files[role])) for role in ROLES)
+        members, holdout = (row_hashes(_as_precise(read(files[r]), rows)) for r in ROLES)
     except (ValueError, OSError) as error:
         raise refusal("is incomplete, or cannot be read as this table is") from error
     hashes = row_hashes(rows)
@@ -68,9 +68,15 @@ def earlier_split(
     if share not in shares and len(holdout) != round(share * len(rows)):
         raise refusal(f"set {len(holdout) / len(rows):.0%} of the rows aside")
     if independently and not is_independent:
-        raise refusal('has fixed sizes, and would void an epsilon for "add_remove" neighbours')
+        raise refusal('has fixed sizes or a seed, and would void an epsilon for "add_remove"')
     # Of equal rows, as many are held out as were before.
     keys = pd.Series(hashes)
     is_held = keys.groupby(keys).cumcount() < keys.map(pd.Series(holdout).value_counts())
     held = is_held.to_numpy()
     return Split({"members": rows[~held], "holdout": rows[held]}, is_independent)
+
+
+def _as_precise(part: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Narrow the floats that are narrow in `rows`: CSV has only the digits that those need."""
+    narrow = {name: dtype for name, dtype in rows.dtypes.items() if dtype in ("f2", "f4")}
+    return part.astype({name: narrow[name] for name in part if name in narrow})

@@ -189,7 +189,10 @@ def warn_of_earlier(receipt: Receipt, earlier: Iterable[Receipt]) -> None:
     else:
         epsilon, delta = sum(r.epsilon or 0 for r in releases), sum(r.delta or 0 for r in releases)
         total = f"epsilon {epsilon:g}" + (f", delta {delta:g}" if delta else "")
-        together = f"Epsilons add up: if all are published, the total is {total}."
+        together = (
+            f"Epsilons add up: if all are published, the total is {total}. Add to it any release "
+            "of theirs that is not named here, such as one of other columns."
+        )
     warnings.warn(
         f"This is release {len(releases)} from the same people, after {', '.join(names)}. "
         f"{together} An audit judges one release alone.",
