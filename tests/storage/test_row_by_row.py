@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from skpriv import Categorical, Datetime, Numeric, Schema, read_table, write_table
+from skpriv import Categorical, Datetime, Numeric, Schema, SchemaWarning, read_table, write_table
 from skpriv.cli.main import main
 
 SCHEMA = Schema({"id": Numeric(0, 9), "cost": Numeric(0, 5000), "seen": Datetime("2020", "2021")})
@@ -88,3 +88,18 @@ def test_no_record_settles_the_layout(tmp_path, rows, option, setting):
     with pytest.raises(ValueError, match=option):
         read_table(path, row_by_row=True)
     assert read_table(path, row_by_row=True, **setting).equals(read_table(path))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_the_schema_settles_the_header_below_a_title(tmp_path, suffix):
+    rows = pd.DataFrame([["A", "b", "c"], ["no"] * 3, ["yes"] * 3], columns=["Survey", "", " "])
+    write_table(rows, path := tmp_path / f"answers{suffix}")
+    with pytest.warns(SchemaWarning, match="header is on row 2"):
+        found = read_table(path, schema=ANSWERS, row_by_row=True)
+    assert found["a"].tolist() == ["no", "yes"]
+
+
+def test_a_record_that_spells_the_schema_does_not_replace_the_header(tmp_path):
+    path = written(tmp_path, "a,,", "no,,", "a,b,c", "no,,")
+    with pytest.raises(ValueError, match="--header-row"):
+        read_table(path, schema=ANSWERS, row_by_row=True)

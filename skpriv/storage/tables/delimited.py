@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -25,7 +25,13 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')
 
 
 def read_csv(
-    path: Path, encoding: str, separator: str | None, header_row: int | None, *, row_by_row: bool
+    path: Path,
+    encoding: str,
+    separator: str | None,
+    header_row: int | None,
+    *,
+    row_by_row: bool,
+    declared: Collection[Hashable],
 ) -> tuple[Grid, str]:
     """Return the table, and the separator that it has."""
     if separator is not None and len(separator) != 1:
@@ -42,7 +48,9 @@ def read_csv(
                 separator, head[0] = separator or stated[1], "\n"
             separator = separator or _separator(head[(header_row or 1) - 1 :], row_by_row)
             rows = _rows(chain(head, file), separator)
-            grid = find_table(rows, header_row, may_be_short=False, row_by_row=row_by_row)
+            grid = find_table(
+                rows, header_row, may_be_short=False, row_by_row=row_by_row, declared=declared
+            )
             return _unescaped(grid), separator
     except UnicodeError:
         raise ValueError(

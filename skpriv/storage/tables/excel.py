@@ -6,7 +6,7 @@ import datetime
 import math
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
@@ -27,7 +27,13 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def read_excel(
-    path: Path, sheet: str | None, header_row: int | None, decimal: str, *, row_by_row: bool
+    path: Path,
+    sheet: str | None,
+    header_row: int | None,
+    decimal: str,
+    *,
+    row_by_row: bool,
+    declared: Collection[Hashable],
 ) -> tuple[Grid, set[str]]:
     """Return the table, and the columns with true fractions, which are written with `decimal`."""
     import openpyxl
@@ -40,7 +46,9 @@ def read_excel(
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
                 fractions: set[int] = set()
                 rows = _rows(_choose_sheet(book, sheet), decimal, fractions)
-                grid = find_table(rows, header_row, may_be_short=True, row_by_row=row_by_row)
+                grid = find_table(
+                    rows, header_row, may_be_short=True, row_by_row=row_by_row, declared=declared
+                )
         # XML parsers raise subclasses of SyntaxError.
         except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
             raise ValueError(

@@ -134,11 +134,16 @@ def read_table(
             true_numbers: set[str] = set()
             if kind == "csv":
                 grid, separator = read_csv(
-                    path, encoding, separator, header_row, row_by_row=row_by_row
+                    path, encoding, separator, header_row, row_by_row=row_by_row, declared=declared
                 )
             else:
                 grid, true_numbers = read_excel(
-                    path, sheet, header_row, decimal or ".", row_by_row=row_by_row
+                    path,
+                    sheet,
+                    header_row,
+                    decimal or ".",
+                    row_by_row=row_by_row,
+                    declared=declared,
                 )
                 separator = None
             names = _respelling(spellings, grid.columns)

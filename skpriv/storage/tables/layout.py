@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, tee
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from skpriv.exceptions import SchemaWarning
 from skpriv.table.frames import MAX_COLUMNS
-from skpriv.table.names import clean_text
+from skpriv.table.names import clean_text, match_names
 
 MAX_CELLS = 100_000_000
 N_SAMPLED_ROWS = 200
@@ -51,11 +51,17 @@ def check_size(n_rows: int, n_columns: int) -> None:
 
 
 def find_table(
-    rows: Iterable[Row], header_row: int | None, *, may_be_short: bool, row_by_row: bool
+    rows: Iterable[Row],
+    header_row: int | None,
+    *,
+    may_be_short: bool,
+    row_by_row: bool,
+    declared: Collection[Hashable],
 ) -> Grid:
     """Collect the columns. Only in a spreadsheet `may_be_short` a row that ends in empty cells.
 
-    If `row_by_row`, what a record holds never decides whether it, or any other, is read.
+    If `row_by_row`, what a record holds never decides whether it, or any other, is read. A title
+    is then skipped only if the header is the first row that consists of `declared` names.
     """
     rows, ahead = tee(row for row in rows if row[0] >= (header_row or 0))
     sample = list(islice(filter(_is_filled, ahead), N_SAMPLED_ROWS))
@@ -73,7 +79,7 @@ def find_table(
         _refuse_units(sample[start + 1 :])
     if repeated := sorted({name for name in names if name and names.count(name) > 1}):
         raise ValueError(f"Row {number} names several columns {repeated}. Rename them.")
-    if start and row_by_row:
+    if start and row_by_row and start != _first_naming(declared, sample):
         raise ValueError(
             f"The header seems to be on row {number}, but only the rows below it say so. Give "
             "--header-row."
@@ -107,6 +113,14 @@ def _find_header(sample: list[Row]) -> int:
         if len(places) > len(used) / 2 or places == used - {0}:
             return position
     return 0
+
+
+def _first_naming(declared: Collection[Hashable], sample: list[Row]) -> int | None:
+    for position, (_, cells) in enumerate(sample):
+        names = set(map(clean_text, cells)) - {""}
+        if len(match_names(declared, names)) == len(names):
+            return position
+    return None
 
 
 def _refuse_data_as_header(number: int, names: list[str], below: list[Row]) -> None:
