@@ -36,7 +36,7 @@ _BINS = {"n_bins": (5, 10, 25)}
 # A sweep's table is not capped, and equal widths would ruin its skewed columns.
 _QUANTILES = {"binning": "quantile"}
 _LEAVES = {"min_samples_leaf": (10, 50, 200)}
-_EPSILON = {"epsilon": (0.1, 1, 10)}
+_EPSILON = {"epsilon": (0.1, 1, 3, 10)}
 _GAN_EPSILON = {"epsilon": (1, 10)}
 
 # docs/which-method.md gives the reasons for the defaults.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -30,6 +30,12 @@ SCOPES = {
     "table": "This judges the released table, not a model trained on other data.",
     "model": "This judges the model. It says nothing about publishing its training table.",
 }
+
+
+def deciding_check(checks: Iterable[Check]) -> Check | None:
+    """Return the first check with the gravest verdict, or None if all passed."""
+    failed = [check for check in checks if check.verdict != "pass"]
+    return min(failed, key=lambda check: _PRECEDENCE.index(check.verdict), default=None)
 
 
 @dataclass(frozen=True)
@@ -108,9 +114,9 @@ class AuditResult:
 
     @property
     def verdict(self) -> Verdict:
-        found = {check.verdict for check in self.checks}
-        otherwise: Verdict = "pass" if self.worst else "not tested"
-        return next((verdict for verdict in _PRECEDENCE if verdict in found), otherwise)
+        if check := deciding_check(self.checks):
+            return check.verdict
+        return "pass" if self.worst else "not tested"
 
     @property
     def passed(self) -> bool:

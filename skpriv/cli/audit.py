@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from skpriv._utils.json_files import blaming
 from skpriv.cli import options
 from skpriv.cli.console import EXIT_CODES, Command, Outcome
 from skpriv.cli.files import AS_WE_WRITE, Reading, check_outputs
+from skpriv.storage.documents.private_folder import write_exposed
 from skpriv.storage.documents.receipt import Receipt
 from skpriv.storage.documents.recipe import read_hierarchies
 from skpriv.storage.documents.record import Record, record_path
@@ -31,7 +33,8 @@ from skpriv.table.roles import Roles
 @click.option(
     "--private-dir",
     type=options.FOLDER,
-    help="Where skpriv sanitize put the receipt of RELEASE, if not near it or --members.",
+    help="For the list of exposed rows, and where the receipt of RELEASE is.  "
+    "[default: the folder in which skpriv sanitize put that]",
 )
 @click.option(
     "--predictions",
@@ -52,6 +55,8 @@ from skpriv.table.roles import Roles
 @options.schema
 @options.hierarchies
 @options.max_risk
+@options.refits
+@click.option("--jobs", "-j", type=int, help="Refits at once; -1 for one a core.  [default: 1]")
 @click.option("--report", "--out", "-o", type=options.OUTPUT, help="Write an HTML report here.")
 @click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="For the attacks."
@@ -64,19 +69,24 @@ def audit(
     max_risk: float,
     report: Path | None,
     seed: int,
+    refits: int | str,
+    jobs: int | None,
     reading: Reading,
     **of_release: Any,
 ) -> Outcome:
     """Attack RELEASE, whoever made it, or a model's saved predictions.
 
-    It passes only if the upper end of every attack's interval is within --max-risk.
+    It passes only if no real person is in it, every attack's interval is within --max-risk, and
+    no person or group was shown to be exposed far more. If skpriv sanitize made RELEASE, its method
+    is refitted on the members. Otherwise a pass needs --holdout, and is the weaker kind.
 
     \b
     Exit codes: 0 pass, 2 error, 3 leak, 4 inconclusive, 5 privacy not tested.
 
     \b
     Examples:
-      skpriv audit release.csv --members members.csv --holdout holdout.csv --report report.html
+      skpriv audit release.csv --members visits.csv --report report.html
+      skpriv audit vendor.csv --members members.csv --holdout holdout.csv --private-dir private
       skpriv audit release.csv --quasi-identifiers age,sex,zip
       skpriv audit --predictions train.csv test.csv --max-risk 0.05 --json
     """
@@ -84,15 +94,19 @@ def audit(
         raise ValueError("Give either a RELEASE or --predictions MEMBERS HOLDOUT.")
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report is a web page, so its name must end in .html: {report}")
-    common = {"max_risk": max_risk, "random_state": seed}
+    if jobs == 0:
+        raise ValueError("--jobs must not be 0.")
+    common: dict[str, Any] = {"max_risk": max_risk, "random_state": seed}
+    exposed = None
     if release is not None:
         tables = [of_release[role] for role in ("members", "holdout", "schema_file")]
         inputs = [release, record_path(release), *tables, *of_release["hierarchies"].values()]
         check_outputs([report], inputs)
-        result, settings = _audit_release(release, target, reading, common, **of_release)
+        common |= {"refits": refits, "n_jobs": jobs, "verbose": True}
+        result, settings, exposed = _audit_release(release, target, reading, common, **of_release)
     else:
         assert predictions is not None
-        if any(of_release.values()):
+        if any(of_release.values()) or refits != "auto" or jobs:
             raise ValueError("Of the options for tables, --predictions takes only --target.")
         check_outputs([report], predictions)
         result = _audit_predictions(predictions, target or "label", reading, common)
@@ -103,7 +117,12 @@ def audit(
         data["release_sha256"] = sha256_of(release)
     if report is not None:
         skpriv.write_report(result, report, settings=settings, release_file=release)
-        text, data["files"] = f"{text}\n\nWrote {report}.", {"report": report}
+        text, data["files"]["report"] = f"{text}\n\nWrote {report}.", report
+    if exposed is not None:
+        text += f"\n\nPRIVATE, never to be shared: {exposed} lists the exposed members."
+        data["files"]["exposed"] = exposed
+    elif result.exposed is not None and len(result.exposed):
+        text += "\n\nFor a list of the exposed members, give --private-dir."
     return Outcome(text, data, EXIT_CODES[result.verdict])
 
 
@@ -120,7 +139,8 @@ def _audit_release(
     sensitive: list[Hashable],
     schema_file: Path | None,
     hierarchies: dict[Hashable, Path],
-) -> tuple[Any, dict[str, Any]]:
+) -> tuple[Any, dict[str, Any], Path | None]:
+    """Return the result, the settings for its report, and any list of exposed members."""
     if members and holdout and (members.stem, holdout.stem) == ("holdout", "members"):
         raise ValueError("--members and --holdout are swapped, which would hide any leak.")
     paths = {"members": members, "holdout": holdout}
@@ -134,30 +154,51 @@ def _audit_release(
         roles = roles.or_else(record)
         like = pd.DataFrame(columns=record.text, dtype=object)
 
-    receipt = Receipt.find(path, record, paths.values(), private_dir)
+    receipt_file = Receipt.locate(path, record, paths.values(), private_dir)
+    receipt = Receipt.read(receipt_file) if receipt_file else None
+    # As sanitize read it, or the rows would not be the same.
+    row_by_row = bool(receipt and record and record.guarantee.epsilon is not None)
     real: dict[str, pd.DataFrame] = {}
     for role, file in paths.items():
         if file is not None:
             # The options describe the user's own file, not those that sanitize made of it.
             is_ours = record is not None and record.holdout_share and file.stem == role
             own_format = AS_WE_WRITE if (receipt.wrote(file) if receipt else is_ours) else {}
-            real[role] = reading.table(file, schema=schema, like=like, **own_format)
+            real[role] = reading.table(
+                file, schema=schema, like=like, row_by_row=row_by_row, **own_format
+            )
             if receipt is not None:
                 receipt.check(role, file, real[role])
             like = next(iter(real.values()))
     own_format = AS_WE_WRITE if record else {}
     release = reading.table(path, schema=schema, like=like, generalised=True, **own_format)
     release.attrs.update(record.attrs if record else {})
+    is_refitted = record is not None and members is not None and common["refits"] != 0
     result = skpriv.audit_release(
         release,
         **real,
+        sanitizer=_sanitizer_of(record, hierarchies) if record and is_refitted else None,
         **roles.given(),
         **common,
         schema=schema,
         hierarchies=read_hierarchies(hierarchies),
         guarantee=record.guarantee if record else None,
     )
-    return result, settings
+    folder = private_dir or (receipt_file and receipt_file.parent)
+    if folder is None or members is None:
+        return result, settings, None
+    return result, settings, write_exposed(folder, path, result.exposed, real["members"])
+
+
+def _sanitizer_of(record: Record, hierarchies: dict[Hashable, Path]) -> Any:
+    try:
+        recipe = record.recipe()
+        return replace(recipe, hierarchies=recipe.hierarchies or hierarchies).sanitizer()
+    except (ValueError, ImportError) as error:
+        raise ValueError(
+            f"The release's method cannot be refitted. {error} To audit without refits, give "
+            "--refits 0 and --holdout."
+        ) from error
 
 
 def _audit_predictions(

@@ -111,3 +111,15 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_READING.values()):
         option(gathered)
     return gathered
+
+
+def _refits(context: Any, parameter: Any, value: int | None) -> int | str:
+    return "auto" if value is None else value
+
+
+refits = click.option(
+    "--refits",
+    type=click.IntRange(0),
+    callback=_refits,
+    help="How often to refit the method, to attack it; 0 for never.  [default: 16 to 64, by size]",
+)

@@ -6,7 +6,7 @@ import json
 import shlex
 from collections.abc import Hashable
 from contextlib import nullcontext
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ from skpriv.cli import options
 from skpriv.cli.console import Command, Outcome, guarantee_data, say
 from skpriv.cli.files import Reading, check_outputs
 from skpriv.model_selection.cluster import dask_cluster
-from skpriv.storage.documents.embedded_schema import private_columns
 from skpriv.storage.documents.recipe import Recipe
 from skpriv.storage.tables.files import write_table
 from skpriv.table.roles import Roles
@@ -45,6 +44,7 @@ _FILES = {
     help=f"To try in place of the usual ones: {', '.join(aliases())}.",
 )
 @options.max_risk
+@options.refits
 @click.option(
     "--out", "-o", type=options.FOLDER, default="out", show_default=True, help="For the results."
 )
@@ -70,6 +70,7 @@ def tradeoff(
     schema_file: Path | None,
     methods: list[str],
     max_risk: float,
+    refits: int | str,
     out: Path,
     max_rows: int | None,
     cv: int | None,
@@ -116,6 +117,7 @@ def tradeoff(
             schema=schema,
             methods=methods or None,
             max_risk=max_risk,
+            refits=refits,
             cv=cv or (2 if table is None else 3),
             n_jobs=-1 if scheduler else jobs,
             verbose=1,
@@ -132,17 +134,18 @@ def tradeoff(
     if found.sanitizer is None:
         del files["recipe"]
     else:
-        Recipe.of(found.sanitizer, schema=schema, **given).write(files["recipe"])
+        recipe = Recipe.of(found.sanitizer, schema=schema, **given)
+        recipe.write(files["recipe"])
 
     lines = [title, "", str(found), "", f"Wrote {', '.join(map(str, files.values()))}."]
-    if "recipe" in files and private_columns(schema):
+    if "recipe" in files and recipe.is_private:
         lines.append(
             f"PRIVATE, never to be shared: {files['recipe']} holds the schema's bounds and "
             "categories, which were read from the real rows."
         )
     if table is not None and "recipe" in files:
         command = ["skpriv", "sanitize", str(table), *reading.flags(), "--recipe"]
-        command += [str(files["recipe"]), "--holdout", "0.2", "--out", "release.csv"]
+        command += [str(files["recipe"]), "--out", "release.csv"]
         lines.append(f"Next: {shlex.join(command)}")
     data = {
         "simulated": table is None,
@@ -163,4 +166,5 @@ def _write_plot(search: Any, path: Path, title: str) -> None:
 
 def _as_data(found: Any) -> dict[str, Any]:
     data = {f.name: getattr(found, f.name) for f in fields(found) if f.name != "sanitizer"}
-    return {**data, "guarantee": guarantee_data(found.guarantee)}
+    refused = [asdict(refusal) for refusal in found.refused]
+    return {**data, "guarantee": guarantee_data(found.guarantee), "refused": refused}

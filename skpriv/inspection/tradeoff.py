@@ -52,6 +52,8 @@ class TradeoffDisplay:
         The utility of guessing, such as the share of the commonest class.
     best : int, optional
         The position of a point to ring.
+    refused : sequence of int, default=()
+        The positions of points to cross out, as their release failed an audit.
 
     Attributes
     ----------
@@ -84,6 +86,7 @@ class TradeoffDisplay:
         max_risk: float | None = None,
         baseline: float | None = None,
         best: int | None = None,
+        refused: Sequence[int] = (),
     ) -> None:
         self.methods = methods
         self.settings = settings
@@ -96,6 +99,7 @@ class TradeoffDisplay:
         self.max_risk = max_risk
         self.baseline = baseline
         self.best = best
+        self.refused = refused
 
     @classmethod
     def from_search(
@@ -141,6 +145,7 @@ class TradeoffDisplay:
             max_risk=max_risk,
             baseline=baseline,
             best=getattr(search, "best_index_", None),
+            refused=[refusal.index for refusal in getattr(recommendation, "refused", ())],
         ).plot(ax, legend=legend)
 
     def plot(self, ax: Axes | None = None, *, legend: bool = True) -> Self:
@@ -187,6 +192,10 @@ class TradeoffDisplay:
             ax.axhline(self.max_risk, color="firebrick", ls="--", lw=1, label="risk limit")
         if self.baseline is not None:
             ax.axvline(self.baseline, color="grey", ls=":", label="guessing (majority or mean)")
+        if len(self.refused):
+            crossed = points.iloc[list(self.refused)]
+            style = {"marker": "x", "color": "black", "s": 70, "linewidth": 1, "zorder": 3}
+            ax.scatter(crossed["x"], crossed["y"], label="refused by its audit", **style)
         if self.best is not None:
             x, y = points["x"][self.best], points["y"][self.best]
             ax.plot(x, y, "o", markersize=15, fillstyle="none", color="black", label="chosen")

@@ -12,9 +12,18 @@ from skpriv.base.sanitizer import Sanitizer
 _UNCOUNTED = "The search is not counted in this epsilon: it chose the setting on the private rows."
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """A candidate whose trial release failed its audit: where it is in ``cv_results_``, and why."""
+
+    index: int
+    label: str
+    reason: str
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Recommendation:
-    """The most useful setting whose **table** stayed within the risk limit under every attack.
+    """The most useful setting whose **table** stayed within the risk limit, and passed an audit.
 
     Attributes
     ----------
@@ -30,6 +39,8 @@ class Recommendation:
         Its own, the raw table's, and that of always predicting the commonest class or the mean.
     table_risk, model_risk : float or None
         The worst attack on the release, and the attack on a model trained on it: means over folds.
+    refit_risk : float or None
+        What `RefitAttack` found in the audit of a trial release.
     max_risk : float
     guarantee : Guarantee or None
     unchanged_columns : tuple
@@ -38,6 +49,8 @@ class Recommendation:
         The rows of the table, and those that each fit was given.
     failed : tuple of str
         The candidates that could not be scored.
+    refused : tuple of Refusal
+        The more useful candidates that failed that audit, each with a ``label`` and a ``reason``.
     notes : tuple of str
     """
 
@@ -52,12 +65,14 @@ class Recommendation:
     baseline_utility: float | None = None
     table_risk: float | None = None
     model_risk: float | None = None
+    refit_risk: float | None = None
     max_risk: float
     guarantee: Guarantee | None = None
     unchanged_columns: tuple[Hashable, ...] = ()
     n_rows: int
     n_rows_fitted: int
     failed: tuple[str, ...] = ()
+    refused: tuple[Refusal, ...] = ()
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -68,6 +83,9 @@ class Recommendation:
         lines = [f"No table is recommended. {self.reason}"]
         if self.sanitizer is not None:
             lines = self._describe_winner()
+        if self.refused:
+            lines.append("Refused by the audit of a trial release:")
+            lines += [f"  {refusal.label}. {refusal.reason}" for refusal in self.refused]
         if self.failed:
             lines.append(f"Could not be scored, and so not considered: {'; '.join(self.failed)}.")
         lines += self.notes
@@ -81,6 +99,8 @@ class Recommendation:
             f"  {self.utility_name}: {self.utility:.3f} ({others})",
             f"  risk of the table, under the worst release attack: {self.table_risk:.3f}",
         ]
+        if self.refit_risk is not None:
+            lines.append(f"  risk from an attacker who refits the method: {self.refit_risk:.3f}")
         if self.model_risk is not None:
             lines.append(f"  risk of a model trained on it: {self.model_risk:.3f}")
         lines += f"  guarantee: {self.guarantee}".replace("\n  -", "\n    -").splitlines()

@@ -4,39 +4,36 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from tqdm.auto import tqdm
 
+from skpriv._utils.reseeding import fresh_seed
 from skpriv._utils.validation import check_integer, check_share, seed_of
 from skpriv.anonymize.unsanitized import Unsanitized
 from skpriv.attacks.model.membership import MembershipInference
 from skpriv.attacks.worst_case import WorstCase
-from skpriv.base.locate import find_sanitizer
+from skpriv.audit.release.refits import check_n_refits
 from skpriv.base.private import PrivateSynthesizer
 from skpriv.compose.sanitized import SanitizedClassifier, SanitizedRegressor
 from skpriv.exceptions import PrivacyLeakWarning, SchemaWarning, UtilityWarning
 from skpriv.metrics.joint import marginal_similarity
 from skpriv.metrics.scorer import make_release_scorer, similarity_scorer
+from skpriv.model_selection.choice import recommend
 from skpriv.model_selection.methods import parameter_grid
 from skpriv.model_selection.progress import CountingPlaceholder
 from skpriv.model_selection.recommendation import Recommendation
 from skpriv.model_selection.selection import (
-    NoCandidateError,
-    best_index,
-    describe_candidates,
-    mean_risks,
     mean_scores,
 )
+from skpriv.model_selection.trials import MAX_ROWS, Trials
 from skpriv.preprocessing.table_encoder import TableEncoder
 from skpriv.table.codec import TableCodec
 from skpriv.table.frames import as_frame
@@ -58,6 +55,7 @@ def sweep(
     estimator: Any = None,
     scoring: Any = None,
     max_risk: float = 0.1,
+    refits: int | str = "auto",
     max_rows: int | None = 6000,
     cv: int = 3,
     n_jobs: int | None = None,
@@ -65,6 +63,9 @@ def sweep(
     random_state: Any = None,
 ) -> GridSearchCV:
     """Try sanitizers and their settings on a table, and recommend one whose release is safe.
+
+    The candidates within the limit then each make a release of the table, or of 50,000 of its
+    rows, the most useful first. The first that passes `audit_release` with some room is chosen.
 
     Choosing a setting by its scores on private rows spends privacy that no epsilon counts.
 
@@ -85,7 +86,9 @@ def sweep(
     scoring : str or callable, optional
         The model's score. By default accuracy, or R^2 for a numeric target.
     max_risk : float, default=0.1
-        The limit on the mean risk, both of the table and of the model.
+        The limit on the mean risk, both of the table and of the model. 1 skips the audits.
+    refits : int or "auto", default="auto"
+        For those audits. With 0 they only look for real people in the release.
     max_rows : int or None, default=6000
         A larger table is sampled. At full size anonymizers keep more, and noise matters less.
     cv : int, default=3
@@ -106,15 +109,21 @@ def sweep(
     --------
     >>> from skpriv import make_hospital_discharges
     >>> table = make_hospital_discharges(900, random_state=0)
-    >>> sweep(table, methods=["indhist"], max_risk=0.2, random_state=0).recommendation_.method
+    >>> sweep(table, methods=["indhist"], max_risk=0.3, random_state=0).recommendation_.method
     'IndHist'
     """
     frame, seed = as_frame(table), seed_of(random_state)
     check_share("max_risk", max_risk)
+    check_n_refits(refits)
     roles = Roles(target=target, quasi_identifiers=quasi_identifiers, sensitive=sensitive)
     roles = roles.matched_to(frame.columns)
     target, named = roles.target, [*roles.quasi_identifiers, *roles.sensitive]
-    rows = _rows_to_use(frame, target, max_rows, check_integer("cv", cv, 2), seed)
+    usable = _rows_with_target(frame, target)
+    rows = _sampled(usable, max_rows, seed)
+    if len(rows) < MIN_ROWS_PER_FOLD * check_integer("cv", cv, 2):
+        raise ValueError(
+            f"With {cv} folds a sweep needs {MIN_ROWS_PER_FOLD * cv} rows, not {len(rows)}."
+        )
     declared = as_schema(schema, frame.columns)
     codec = TableCodec.fit(rows, declared, policy="declared", target=target, named=named)
     shared = {"quasi_identifiers": roles.quasi_identifiers or None, "schema": schema}
@@ -166,13 +175,20 @@ def sweep(
             n_rows_fitted=len(rows) - len(rows) // cv,
             notes=_notes(methods, shared["quasi_identifiers"]),
         )
-        search.recommendation_ = _recommend(search, summary, X, y)
+        trials = Trials(
+            _sampled(usable, MAX_ROWS, seed),
+            roles,
+            max_risk,
+            refits,
+            fresh_seed(np.random.default_rng(seed)),
+            n_jobs,
+            bool(verbose),
+        )
+        search.recommendation_ = recommend(search, summary, _utility_key(y), trials, X, y)
     return search
 
 
-def _rows_to_use(
-    table: pd.DataFrame, target: Hashable | None, max_rows: int | None, cv: int, seed: int | None
-) -> pd.DataFrame:
+def _rows_with_target(table: pd.DataFrame, target: Hashable | None) -> pd.DataFrame:
     if target is not None:
         if n_missing := int(table[target].isna().sum()):
             message = f"{n_missing} rows have no value of the target {target!r}, and are left out."
@@ -180,13 +196,13 @@ def _rows_to_use(
             table = table[table[target].notna()]
         if table[target].nunique() < 2:
             raise ValueError(f"The target {target!r} needs at least two distinct values.")
+    return table
+
+
+def _sampled(table: pd.DataFrame, max_rows: int | None, seed: int | None) -> pd.DataFrame:
     if max_rows is not None:
         limit = check_integer("max_rows", max_rows)
         table = table.take(subsample(len(table), limit, np.random.default_rng(seed)))
-    if len(table) < MIN_ROWS_PER_FOLD * cv:
-        raise ValueError(
-            f"With {cv} folds a sweep needs {MIN_ROWS_PER_FOLD * cv} rows, not {len(table)}."
-        )
     return table.reset_index(drop=True)
 
 
@@ -227,35 +243,3 @@ def _notes(methods: Any, quasi_identifiers: Any) -> tuple[str, ...]:
     if methods is None and quasi_identifiers is None:
         return ("No quasi-identifiers were named, so no anonymizer was tried.",)
     return ()
-
-
-def _recommend(search: GridSearchCV, summary: Recommendation, X: Any, y: Any) -> Recommendation:
-    """Fill in the winner, and set the search's ``best_`` attributes to it."""
-    results, names = search.cv_results_, describe_candidates(search)
-    utility = mean_scores(results, _utility_key(y))
-    risk = mean_risks(results, [name for name in search.scoring if name.endswith("privacy")])
-    labels = names["method"] + "(" + names["setting"] + ")"
-    summary = replace(summary, failed=tuple(labels[np.isnan(utility + risk)]))
-    try:
-        # The first candidate is the raw table.
-        index = 1 + best_index(utility[1:], risk[1:], summary.max_risk)
-    except NoCandidateError as error:
-        return replace(summary, reason=str(error))
-    search.best_index_, search.best_params_ = index, results["params"][index]
-    model = clone(search.estimator).set_params(**clone(search.best_params_, safe=False))
-    if "sanitizer__random_state" in model.get_params():
-        model.set_params(sanitizer__random_state=None)
-    search.best_estimator_ = model.fit(X, y)
-    fitted = find_sanitizer(model).sanitizer
-    return replace(
-        summary,
-        sanitizer=clone(fitted),
-        index=index,
-        method=names["method"][index],
-        setting=names["setting"][index],
-        utility=float(utility[index]),
-        table_risk=float(mean_risks(results, "table_privacy")[index]),
-        model_risk=None if y is None else float(mean_risks(results, "model_privacy")[index]),
-        guarantee=fitted.guarantee_,
-        unchanged_columns=fitted._unchanged_columns(),
-    )

@@ -67,7 +67,8 @@ def risk_over_folds(
     return mean, max(mean - half, 0.0), min(mean + half, 1.0)
 
 
-def best_index(utility: np.ndarray, risk: np.ndarray, max_risk: float) -> int:
+def ranked_within(utility: np.ndarray, risk: np.ndarray, max_risk: float) -> list[int]:
+    """Return the candidates within the limit, the most useful first. There is at least one."""
     is_scored = np.isfinite(utility) & np.isfinite(risk)
     if not is_scored.any():
         raise NoCandidateError(
@@ -80,7 +81,7 @@ def best_index(utility: np.ndarray, risk: np.ndarray, max_risk: float) -> int:
             f"No candidate has a risk within max_risk={max_risk:g}; the lowest is "
             f"{risk[is_scored].min():.3f}. Try stronger settings or other methods."
         )
-    return int(allowed[np.lexsort((risk[allowed], -utility[allowed]))[0]])
+    return allowed[np.lexsort((risk[allowed], -utility[allowed]))].tolist()
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +93,7 @@ class _BestWithinRisk:
     def __call__(self, cv_results: Any) -> int:
         results = results_of(cv_results)
         utility, risk = mean_scores(results, self.utility), mean_risks(results, self.privacy)
-        return best_index(utility, risk, self.max_risk)
+        return ranked_within(utility, risk, self.max_risk)[0]
 
     def __repr__(self) -> str:
         return (

@@ -46,12 +46,14 @@ def sweep_page(search: Any) -> dict[str, Any]:
     risks = sorted(judged, key=lambda name: judged[name] != "table")
     names, best = describe_candidates(search), getattr(search, "best_index_", None)
     n_fitted = getattr(chosen, "n_rows_fitted", np.inf)
+    refusals = {refusal.index: refusal.reason for refusal in getattr(chosen, "refused", ())}
     candidates = [
         {
             "method": "Raw table" if method == _RAW else method or "Candidate",
             "setting": setting,
             "is_raw": method == _RAW,
             "is_chosen": i == best,
+            "refusal": refusals.get(i),
             "risks": [
                 risk_over_folds(results, name, i, search.n_splits_, n_fitted) for name in risks
             ],

@@ -25,6 +25,11 @@ ATTACKS = {
         "Does knowing some facts about a member help to guess the rest?",
     ),
     "RareValueMatch": ("Rare values", "Does a rare value, such as an exact bill, reveal a member?"),
+    "MarginalAttack": ("Counts", "Do the release's counts lean towards the members?"),
+    "RefitAttack": (
+        "Refitting",
+        "Can someone who knows the method and every row tell who was included?",
+    ),
     "SinglingOut": ("Singling out", "Does the release give a description that fits one member?"),
     "Linkability": ("Linking", "Does the release join two partial records of one member?"),
     "QuasiIdentifierMatch": (
@@ -35,9 +40,10 @@ ATTACKS = {
 
 NEXT_STEPS = {
     "pass": "Read what was not tested before you sign.",
-    "leak": "Do not release it. Use a stronger setting or another method, and audit again.",
+    "leak": "Do not release it. Change how it is made, and audit again.",
     "inconclusive": "Do not release it on this evidence. Settle the points above, and audit again.",
-    "not tested": "Do not release it on this evidence. Audit it with the members and a holdout.",
+    "not tested": "Do not release it on this evidence. Audit it with the members, and the "
+    "method or a holdout.",
     "error": "Do not release it on this evidence. Remove the cause above, and audit again.",
 }
 

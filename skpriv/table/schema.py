@@ -16,7 +16,7 @@ from skpriv._utils.json_files import blaming, parse_document, read_document
 from skpriv.table.frames import as_frame
 from skpriv.table.inference import infer_spec
 from skpriv.table.names import match_names
-from skpriv.table.specs import ColumnSpec
+from skpriv.table.specs import ColumnSpec, Identifier
 
 FORMAT_VERSION = 1
 
@@ -75,6 +75,18 @@ class Schema(Mapping[Hashable, ColumnSpec]):
         This vouches that every bound and category would be the same whoever is in the table.
         """
         return Schema({name: replace(spec, from_data=False) for name, spec in self.items()})
+
+    def _private_columns(self) -> list[Hashable]:
+        """Name the columns whose domain was read from the data, and so holds real values."""
+        return [
+            n for n, spec in self.items() if spec.from_data and not isinstance(spec, Identifier)
+        ]
+
+    def _without_private(self) -> Schema:
+        """Keep only the kind of each of `_private_columns`."""
+        return Schema(
+            {**self, **{n: type(self[n])(from_data=True) for n in self._private_columns()}}
+        )
 
     def to_json(self, path: str | PathLike[str] | None = None) -> str:
         """Return the schema as JSON text, one column a line, and write it to `path` if given."""

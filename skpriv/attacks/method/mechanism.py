@@ -81,6 +81,20 @@ class Mechanism:
         unset = {name: schema for name, given in self._schema_parameters().items() if given is None}
         return replace(self, sanitizer=clone(self.sanitizer).set_params(**unset)) if unset else self
 
+    def rereading_domains(self) -> Mechanism:
+        """Return a copy that reads from each table what its schema had read from the data."""
+        opened = {
+            name: given._without_private()
+            for name, given in self._schema_parameters().items()
+            if isinstance(given, Schema) and given._private_columns()
+        }
+        if not opened:
+            return self
+        sanitizer = clone(self.sanitizer).set_params(**opened)
+        if isinstance(sanitizer, Sanitizer):
+            sanitizer._target_is_class = self.sanitizer._target_is_class
+        return replace(self, sanitizer=sanitizer)
+
     def _schema_parameters(self) -> dict[str, Any]:
         given = self.sanitizer.get_params() if hasattr(self.sanitizer, "get_params") else {}
         return {name: given[name] for name in given if name.rpartition("__")[2] == "schema"}

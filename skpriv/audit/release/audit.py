@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from skpriv._utils.reseeding import fresh_seed
-from skpriv._utils.validation import check_integer, check_share, seed_of
-from skpriv.attacks.method.refit.attack import MIN_REFITS
+from skpriv._utils.validation import check_share, seed_of
 from skpriv.audit.checks import attempt
 from skpriv.audit.release.columns import check_k
 from skpriv.audit.release.findings import Findings, Limits
 from skpriv.audit.release.grouping import distribution_of
 from skpriv.audit.release.privacy import check_attacks, check_contents
-from skpriv.audit.release.refits import Refitting, mechanism_for, refit_attack
+from skpriv.audit.release.refits import Refitting, check_n_refits, mechanism_for, refit_attack
 from skpriv.audit.release.risks import has_exact_copies
 from skpriv.audit.release.suppression import group_kept, suppression_of
 from skpriv.audit.release.tables import AuditTables, read_tables, sha256_of
@@ -129,9 +128,7 @@ def audit_release(
         release, {"members": members, "holdout": holdout}, roles, schema, hierarchies
     )
     refitting = None
-    if refits != "auto" and check_integer("refits", refits, 0):
-        check_integer("refits, unless 0,", refits, MIN_REFITS)
-    if sanitizer is not None and refits != 0:
+    if check_n_refits(refits) and sanitizer is not None:
         if members is None:
             raise ValueError("The sanitizer is refitted on the members, so give those too.")
         attack = refit_attack(found.limits, refits, tables, seed, n_jobs=n_jobs, verbose=verbose)
@@ -222,7 +219,7 @@ class _Description:
     def _unchanged(self) -> list[Hashable]:
         if "members" not in self.tables.real:
             self.not_tested.append(
-                "Copied people and values, unchanged columns and who was removed: they need the members."
+                "Copies, unchanged columns and who was removed: they need the members."
             )
             return []
         return unchanged_columns(self.columns, is_anonymized=self._is_anonymized)

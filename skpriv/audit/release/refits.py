@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,8 +11,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from skpriv._utils.refits import quiet_refits, run_refits
+from skpriv._utils.validation import check_integer
 from skpriv.attacks.method.mechanism import Mechanism
-from skpriv.attacks.method.refit.attack import RefitAttack
+from skpriv.attacks.method.refit.attack import MIN_REFITS, RefitAttack
 from skpriv.attacks.method.refit.result import RefitResult
 from skpriv.audit.checks import Check, judge
 from skpriv.audit.release import advice
@@ -51,6 +51,12 @@ class Refitting:
     extras: bool = True
 
 
+def check_n_refits(refits: Any) -> int | str:
+    if refits == "auto" or (refits == 0 and refits is not False):
+        return refits
+    return check_integer('refits, unless 0 or "auto",', refits, MIN_REFITS)
+
+
 def refit_attack(
     limits: Limits, refits: int | str, tables: AuditTables, seed: int, **running: Any
 ) -> RefitAttack:
@@ -67,12 +73,10 @@ def refit_attack(
 
 def mechanism_for(sanitizer: Any, tables: AuditTables, container: Container) -> Mechanism:
     """Hand the sanitizer its table as it got it for the release, and draw as many rows."""
-    target: Hashable | None = None
+    target = None
     if isinstance(sanitizer, Sanitizer):
-        target = getattr(sanitizer, "_target", tables.roles.target)
-        target = (
-            match_names([target], tables.first.columns).get(target) if target is not None else None
-        )
+        given = getattr(sanitizer, "_target", tables.roles.target)
+        target = match_names([given], tables.first.columns).get(given)
     share = min(len(tables.release) / len(tables.first), _MOST_ROWS_PER_MEMBER)
     return Mechanism(sanitizer, container, target, rows_per_row=max(share, 1.0))
 
@@ -95,16 +99,14 @@ def check_refits(
 
 
 def _given_columns(tables: AuditTables, mechanism: Mechanism) -> pd.DataFrame:
-    """Leave out the members' columns that are not published and that the sanitizer has no use for."""
+    """Leave out the columns that are neither published nor named in the sanitizer's settings."""
     sanitizer, members = mechanism.sanitizer, tables.first
-    if not isinstance(sanitizer, Sanitizer):
+    if not isinstance(sanitizer, Sanitizer) or members.columns.inferred_type != "string":
         return members
     named = [mechanism.target]
     for value in sanitizer.get_params().values():
         named += list(value) if isinstance(value, list | tuple | dict) else [value]
     used = match_names([n for n in named if isinstance(n, str)], members.columns).values()
-    if not all(isinstance(name, str) for name in members.columns):
-        return members
     return members[[n for n in members.columns if n in tables.in_release or n in used]]
 
 
@@ -199,4 +201,4 @@ def _safer_method(
 
 def _as_if_public(members: pd.DataFrame, schema: Schema) -> Schema:
     codec = TableCodec.fit(members, schema, policy="declared")
-    return codec.schema.as_public()
+    return Schema({**schema, **{column.name: column.spec for column in codec.columns}}).as_public()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from skpriv.storage.documents.fingerprints import digest_of, row_hashes
 from skpriv.storage.documents.receipt import Receipt
-from skpriv.storage.tables.files import is_table
+from skpriv.storage.tables.files import is_table, write_table
 
 ROLES = ("members", "holdout")
 
@@ -26,6 +26,20 @@ class Split:
 
 def split_files(folder: Path, suffix: str) -> dict[str, Path]:
     return {role: folder / f"{role}{suffix}" for role in ROLES}
+
+
+def write_exposed(
+    folder: Path, release: Path, exposed: pd.DataFrame, members: pd.DataFrame
+) -> Path | None:
+    """List the members whom an audit found exposed, or remove an earlier list if there are none."""
+    path = folder / f"exposed-in-{release.stem}.csv"
+    if exposed.empty:
+        path.unlink(missing_ok=True)
+        return None
+    findings = exposed.assign(row=exposed["row"] + 1).add_prefix("skpriv_").reset_index(drop=True)
+    rows = members.iloc[exposed["row"]].reset_index(drop=True)
+    write_table(findings.join(rows, rsuffix="_"), path, private=True)
+    return path
 
 
 def earlier_files(folder: Path, suffix: str) -> dict[str, Path]:

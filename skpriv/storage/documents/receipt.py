@@ -96,14 +96,14 @@ class Receipt:
         return [cls.read(path) for path in sorted(paths) if os.access(path, os.R_OK)]
 
     @classmethod
-    def find(
+    def locate(
         cls,
         release: Path,
         record: Record | None,
         real_files: Iterable[Path | None],
         folder: Path | None = None,
-    ) -> Receipt | None:
-        """Return the receipt of `release`, from `folder` or from near any of the files.
+    ) -> Path | None:
+        """Return the file with the receipt of `release`, in `folder` or near any of the files.
 
         It is None where there is nothing to check, or the release never had one.
         """
@@ -113,7 +113,7 @@ class Receipt:
         sha256 = sha256_of(release)
         for place in [*filter(None, [folder]), *folders_near([release, *files])]:
             if os.access(receipt_path(place, sha256), os.R_OK):
-                return cls.read(receipt_path(place, sha256))
+                return receipt_path(place, sha256)
         if record is not None and record.has_receipt:
             raise ValueError(
                 f"The receipt of {release} was not found, so these may not be the rows that it "

@@ -12,7 +12,7 @@ import skpriv
 from skpriv._registry import method_named
 from skpriv._utils.files import Location, write_text
 from skpriv._utils.json_files import blaming, read_document
-from skpriv.storage.documents.embedded_schema import document_text, private_columns, schema_from
+from skpriv.storage.documents.embedded_schema import document_text, schema_from
 from skpriv.table.names import by_column, did_you_mean
 from skpriv.table.roles import Roles
 from skpriv.table.schema import Schema
@@ -100,13 +100,16 @@ class Recipe(Roles):
                 n: os.path.relpath(file, folder) for n, file in self.hierarchies.items()
             },
         }
-        write_text(
-            document_text(document, self.schema), path, private=bool(private_columns(self.schema))
-        )
+        write_text(document_text(document, self.schema), path, private=self.is_private)
 
     def matched_to(self, columns: Iterable[Hashable]) -> Self:
         files = by_column(self.hierarchies, columns, "column with a hierarchy")
         return replace(super().matched_to(columns), hierarchies=files)
+
+    @property
+    def is_private(self) -> bool:
+        """Whether its schema holds real values."""
+        return bool(self.schema and self.schema._private_columns())
 
     def sanitizer(self, **extra: Any) -> Any:
         """Build the sanitizer. It gets those roles, and those of `extra`, that it takes."""

@@ -15,7 +15,7 @@ from skpriv._utils.json_files import blaming, read_document
 from skpriv.base.guarantee import Guarantee
 from skpriv.dp.budget import Spend
 from skpriv.exceptions import SchemaWarning
-from skpriv.storage.documents.embedded_schema import document_text, schema_from, without_private
+from skpriv.storage.documents.embedded_schema import document_text, schema_from
 from skpriv.storage.documents.recipe import Recipe
 from skpriv.table.roles import Roles
 from skpriv.table.schema import Schema
@@ -69,7 +69,7 @@ class Record(Roles):
                 n: os.path.relpath(file, release.parent) for n, file in self.hierarchies.items()
             },
         }
-        return document_text(document, without_private(self.schema))
+        return document_text(document, (self.schema or Schema())._without_private())
 
     @classmethod
     def beside(cls, release: Location) -> Record | None:

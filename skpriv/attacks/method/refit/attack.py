@@ -135,6 +135,8 @@ class RefitAttack(Attack):
             raise ValueError(f"RefitAttack needs at least {MIN_ROWS} rows.")
         rng = generator_for(self.random_state)
         schema = mechanism.schema if self.schema is None else as_schema(self.schema)
+        # A bound that was read from the whole table would hide the outlier who set it.
+        mechanism = mechanism.rereading_domains()
         halves = _Refits(self, mechanism, table, schema, rng, "Refits on halves")
         n_planned, is_slow = self._plan(halves)
         scores = halves.score(n_planned)
