@@ -79,7 +79,8 @@ def _usable(members: np.ndarray, release: np.ndarray, pairs: np.ndarray) -> np.n
 def _on_one_line(members: np.ndarray, release: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Return the most pairs that one line holds, other than those in which nothing changed."""
     tolerance = _TOLERANCE * stats.iqr(np.unique(_ordered(members)))
-    pairs = _usable(members, release, pairs)
+    # A crowd of nearly equal numbers lies on any flat line, so it counts once.
+    pairs = _usable(np.rint(members / (20 * tolerance)), release, pairs)
     pairs = pairs[np.abs(members[pairs[:, 0]] - release[pairs[:, 1]]) > 100 * tolerance]
     if len(pairs) < _FEWEST_ON_A_LINE:
         return pairs[:0]

@@ -53,7 +53,7 @@ def for_columns(tables: AuditTables, names: Iterable[Hashable]) -> tuple[str, ..
     worst = list(dict.fromkeys(names))[:_MOST_LISTED]
     steps = []
     if capped := [name for name in worst if name in numbers]:
-        steps.append(f"Cap the extremes of {listed(capped)}, or round them.")
+        steps.append(f"Cap the extremes of {listed(capped)}, as bounds in the schema do.")
     if merged := [name for name in worst if name not in numbers]:
         steps.append(f"Merge the rare categories of {listed(merged)}.")
     return (" ".join(steps),) if steps else ()

@@ -20,7 +20,7 @@ from skpriv.table.inference import is_identifier
 from skpriv.table.names import find_columns, match_names
 from skpriv.table.schema import Schema
 from skpriv.table.specs import Identifier
-from skpriv.table.values import kind_of
+from skpriv.table.values import distinct_values, kind_of, positions_in
 
 _MOST_RELABELLED = 0.1
 _HINT = "If one is no identifier, declare its kind in the schema."
@@ -115,7 +115,8 @@ def check_coverage(tables: AuditTables) -> Check | None:
             f"the release's {unclaimed} may be the members' {lost} renamed. Name them alike or, "
             "if they are not, drop the latter from the real tables."
         )
-    if unread := [c.name for c in tables.aligned.columns if _is_relabelled(c)]:
+    unread = [c.name for c in tables.aligned.columns if _is_relabelled(c)]
+    if unread := [name for name in unread if not _has_only_listed_labels(tables, name)]:
         problems.append(
             f"released labels in {unread} occur in no real row. Give their hierarchies, or "
             "recode the real tables alike."
@@ -123,6 +124,13 @@ def check_coverage(tables: AuditTables) -> Check | None:
     if not problems:
         return None
     return Check("Columns the attacks could not see", "inconclusive", " Also, ".join(problems))
+
+
+def _has_only_listed_labels(tables: AuditTables, name: Hashable) -> bool:
+    """Noise brings out labels that the schema lists and no member has. That hides nothing."""
+    released = distinct_values(tables.release[tables.in_release[name]])[1]
+    listed = tables.public_categories(name)
+    return listed is not None and bool((positions_in(released, listed) >= 0).all())
 
 
 def _is_relabelled(column: AlignedColumn) -> bool:

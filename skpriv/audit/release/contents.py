@@ -10,7 +10,6 @@ from skpriv.audit.release.findings import Findings
 from skpriv.audit.release.tables import AuditTables
 from skpriv.compare.copies import MIN_MEMBERS, find_copies, is_sampled
 from skpriv.compare.rare_values import find_rare_values
-from skpriv.table.specs import Categorical
 
 COPIES, RARE_VALUES = "Copied people", "Copied values"
 
@@ -47,7 +46,9 @@ def check_copies(tables: AuditTables, found: Findings, rng: np.random.Generator)
 
 def check_rare_values(tables: AuditTables, found: Findings) -> None:
     """Look in every column, as one that was taken for a category or an amount may name people."""
-    columns = [c for c in tables.columns if not (c.is_identifier or _is_listed(tables, c.name))]
+    columns = [
+        c for c in tables.columns if not (c.is_identifier or tables.public_categories(c.name))
+    ]
     shown = {c.name: copies for c in columns if (copies := find_rare_values(c))}
     if not shown:
         summary = "values that few members have are released no more often than chance explains."
@@ -65,9 +66,3 @@ def check_rare_values(tables: AuditTables, found: Findings) -> None:
     found.checks.append(check)
     for name in names:
         found.expose(shown[name].members, check, [name] * len(shown[name].members))
-
-
-def _is_listed(tables: AuditTables, name: object) -> bool:
-    """Whether the schema gives the column's categories as public."""
-    spec = tables.schema.get(name)
-    return isinstance(spec, Categorical) and spec.categories is not None and not spec.from_data

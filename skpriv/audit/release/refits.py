@@ -85,7 +85,8 @@ def check_refits(
     tables: AuditTables, refitting: Refitting, found: Findings, rng: np.random.Generator
 ) -> None:
     members, max_risk = _given_columns(tables, refitting.mechanism), found.limits.max_risk
-    result = found.attempt(REFITS, partial(refitting.attack._attack, refitting.mechanism, members))
+    job = partial(refitting.attack._attack, refitting.mechanism, members, max_risk)
+    result = found.attempt(REFITS, job)
     if result is None:
         return
     found.attacks[REFITS] = result

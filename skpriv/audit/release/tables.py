@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ from skpriv.table.frames import as_frame, columns_in
 from skpriv.table.names import by_column
 from skpriv.table.roles import Roles
 from skpriv.table.schema import Schema
+from skpriv.table.specs import Categorical
 
 _ROWS_PER_CHUNK = 50_000
 
@@ -47,6 +48,10 @@ class AuditTables:
     def columns(self) -> tuple[AlignedColumn, ...]:
         """The columns that all the tables share, without identifiers."""
         return self.aligned.without_identifiers().columns if self.aligned else ()
+
+    def public_categories(self, name: Hashable) -> Sequence[Any] | None:
+        spec = self.schema.get(name)
+        return spec.categories if isinstance(spec, Categorical) and not spec.from_data else None
 
     def groups(self, column: AlignedColumn) -> Groups:
         return groups_of(column, self.first[column.name])

@@ -5,12 +5,14 @@ from __future__ import annotations
 import time
 import warnings
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 
+from skpriv._stats.intervals import Estimate
 from skpriv._utils.refits import run_refits
 from skpriv._utils.validation import check_integer, check_positive, generator_for
 from skpriv.attacks.method.mechanism import Mechanism
@@ -39,8 +41,10 @@ _FEWEST_WHEN_SLOW = 8
 _ENOUGH_SCORES = 640_000
 _SECONDS_WORTH_SAYING, _MOST_SECONDS = 60, 300
 _MOST_REFITS_TO_CONFIRM = 100
+_GROWTH_TO_SETTLE = 3
 # Log odds at which an attacker who was always right may be more than lucky.
 _CONFIDENT = 2.0
+_MOST_LUCKY = 30
 _NEGLIGIBLE_RISK = 0.04
 
 
@@ -128,7 +132,10 @@ class RefitAttack(Attack):
         mechanism = Mechanism(sanitizer, Container("pandas"), sanitizer._target)
         return self._attack(mechanism, sanitizer._seed_rows())
 
-    def _attack(self, mechanism: Mechanism, table: pd.DataFrame) -> RefitResult:
+    def _attack(
+        self, mechanism: Mechanism, table: pd.DataFrame, limit: float | None = None
+    ) -> RefitResult:
+        """If the risk is below a `limit` that its interval reaches past, "auto" refits more."""
         if check_positive("max_ratio", self.max_ratio) < 1:
             raise ValueError(f"max_ratio must be at least 1, not {self.max_ratio!r}.")
         if len(table) < MIN_ROWS:
@@ -136,31 +143,41 @@ class RefitAttack(Attack):
         rng = generator_for(self.random_state)
         schema = mechanism.schema if self.schema is None else as_schema(self.schema)
         # A bound that was read from the whole table would hide the outlier who set it.
-        mechanism = mechanism.rereading_domains()
-        halves = _Refits(self, mechanism, table, schema, rng, "Refits on halves")
+        refits_on = partial(_Refits, self, mechanism.rereading_domains(), schema, rng)
+        halves = refits_on(table, "Refits on halves")
+        quarters = refits_on(table[deal(len(table), 2, rng) == 0], "Refits on quarters")
         n_planned, is_slow = self._plan(halves)
-        scores = halves.score(n_planned)
+        may_add = self.n_refits == "auto" and not is_slow
+        estimate = self._estimate(halves, quarters, n_planned)
+        if may_add and limit is not None and estimate.risk < limit < estimate.interval[1]:
+            n_planned *= _GROWTH_TO_SETTLE
+            estimate = self._estimate(halves, quarters, n_planned)
         n_needed, notes = refits_to_name_one(len(table), self.max_ratio), []
-        may_add = self.n_refits == "auto" and not is_slow and n_needed <= _MOST_REFITS_TO_CONFIRM
-        if n_planned < n_needed and may_add and _has_suspects(scores, halves.included):
-            scores = halves.score(round(1.25 * n_needed))
-        elif n_planned < n_needed and not may_add:
+        if n_planned < n_needed and not (may_add and n_needed <= _MOST_REFITS_TO_CONFIRM):
             notes.append(
                 f"It takes {n_needed} refits, not {n_planned}, to name a lone exposed person."
             )
-        auc = mean_auc(scores.log_odds, halves.included)
-        estimate = on_halves = risk_of(*auc)
-        if self.whole_table and on_halves.risk > _NEGLIGIBLE_RISK:
-            some = table[deal(len(table), 2, rng) == 0]
-            quarters = _Refits(self, mechanism, some, schema, rng, "Refits on quarters")
-            log_odds = quarters.score(n_planned).log_odds
-            if quarters.has_rows:
-                estimate = doubled(auc, mean_auc(log_odds, quarters.included))
+        elif n_planned < n_needed and halves.has_suspects():
+            estimate = self._estimate(halves, quarters, n_planned, round(1.25 * n_needed))
+        return self._result(halves, estimate, tuple(notes))
+
+    def _estimate(
+        self, halves: _Refits, quarters: _Refits, n_refits: int, n_halves: int | None = None
+    ) -> Estimate:
+        auc = halves.auc_after(n_halves or n_refits)
         if not halves.has_rows:
             raise ValueError(
                 "Most halves of the table gave an empty release, so refits say nothing."
             )
+        if self.whole_table and risk_of(*auc).risk > _NEGLIGIBLE_RISK:
+            on_quarters = quarters.auc_after(n_refits)
+            if quarters.has_rows:
+                return doubled(auc, on_quarters)
+        return risk_of(*auc)
 
+    def _result(self, halves: _Refits, estimate: Estimate, notes: tuple[str, ...]) -> RefitResult:
+        table, scores = halves.table, halves.scores
+        auc = mean_auc(scores.log_odds, halves.included)
         names = pd.Index(table.columns, tupleize_cols=False)
         people = per_person(scores.log_odds, halves.included, self.max_ratio)
         evidence = scores.by_column.sum(axis=0, dtype=np.float64).clip(min=0)
@@ -169,8 +186,8 @@ class RefitAttack(Attack):
             attack=type(self).__name__,
             judged="method",
             **estimate._asdict(),
-            notes=tuple(notes),
-            risk_on_halves=on_halves.risk,
+            notes=notes,
+            risk_on_halves=risk_of(*auc).risk,
             auc=auc[0],
             per_person=people.assign(column=names[scores.by_column.argmax(axis=1)]).set_axis(
                 table.index
@@ -182,7 +199,7 @@ class RefitAttack(Attack):
 
     def _plan(self, halves: _Refits) -> tuple[int, bool]:
         """Time two refits. Return how many to make, and whether slowness cut their number."""
-        n_usual = int(np.clip(_ENOUGH_SCORES // len(halves.job.table), *_USUAL_REFITS))
+        n_usual = int(np.clip(_ENOUGH_SCORES // len(halves.table), *_USUAL_REFITS))
         is_auto = self.n_refits == "auto"
         n_refits = n_usual if is_auto else check_integer("n_refits", self.n_refits, MIN_REFITS)
         # The first also pays for imports.
@@ -199,11 +216,6 @@ class RefitAttack(Attack):
                 stacklevel=4,
             )
         return n_refits, is_slow
-
-
-def _has_suspects(scores: Scores, included: np.ndarray) -> bool:
-    always_right = (outcomes(scores.log_odds, included) > 0).all(axis=0)
-    return bool((np.abs(scores.log_odds[:, always_right]).mean(axis=0) > _CONFIDENT).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,27 +235,44 @@ class _Job:
 class _Refits:
     """The releases made so far from random halves of one table."""
 
+    scores: Scores
+
     def __init__(
         self,
         attack: RefitAttack,
         mechanism: Mechanism,
-        table: pd.DataFrame,
         schema: Schema,
         rng: np.random.Generator,
+        table: pd.DataFrame,
         title: str,
     ) -> None:
-        self.job = _Job(mechanism, table, Tracer(table, schema))
+        self.mechanism, self.schema, self.table = mechanism, schema, table
         self.n_jobs, self.progress, self.rng = attack.n_jobs, title if attack.verbose else None, rng
         self.traces: list[Trace] = []
         self.included = np.zeros((0, len(table)), dtype=bool)
+
+    @cached_property
+    def job(self) -> _Job:
+        return _Job(self.mechanism, self.table, Tracer(self.table, self.schema))
 
     @property
     def has_rows(self) -> bool:
         return 2 * sum(len(trace.levels[0]) > 0 for trace in self.traces) > len(self.traces)
 
+    def has_suspects(self) -> bool:
+        """Whether more refits may show that somebody is exposed.
+
+        Among very many people, a few follow some figure by luck. Those are seldom unusual ones.
+        """
+        odds = self.scores.log_odds
+        always_right = np.flatnonzero((outcomes(odds, self.included) > 0).all(axis=0))
+        suspects = always_right[np.median(np.abs(odds[:, always_right]), axis=0) > _CONFIDENT]
+        is_unusual = np.any([scale.is_unusual() for scale in self.job.tracer.scales], axis=0)
+        return len(suspects) > _MOST_LUCKY or bool(is_unusual[suspects].any())
+
     def add(self, n_refits: int, *, is_trial: bool = False) -> list[float]:
         """Refit `n_refits` more times, and return the seconds that each took."""
-        halves = [deal(len(self.job.table), 2, self.rng) == 0 for _ in range(n_refits)]
+        halves = [deal(len(self.table), 2, self.rng) == 0 for _ in range(n_refits)]
         n_jobs = 1 if is_trial else self.n_jobs
         progress = "Timing two refits" if is_trial and self.progress else self.progress
         done = run_refits(
@@ -253,7 +282,9 @@ class _Refits:
         self.included = np.vstack([self.included, *halves])
         return [seconds for _, seconds in done]
 
-    def score(self, n_refits: int) -> Scores:
+    def auc_after(self, n_refits: int) -> tuple[float, float]:
         """Refit until there are `n_refits` releases, and score everybody in each."""
-        self.add(n_refits - len(self.traces))
-        return score(self.traces, self.included, self.job.tracer)
+        if n_refits > len(self.traces):
+            self.add(n_refits - len(self.traces))
+            self.scores = score(self.traces, self.included, self.job.tracer)
+        return mean_auc(self.scores.log_odds, self.included)

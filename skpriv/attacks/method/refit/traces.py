@@ -17,7 +17,8 @@ from skpriv.table.encoded import code_dtype
 from skpriv.table.schema import Schema
 
 _N_DISTANCE_BINS = 10
-_MOST_PAIRS_SEARCHED = 2 * 10**9
+_MOST_PAIRS_SEARCHED = 2 * 10**8
+_FEW_PEOPLE = 10
 _QUANTILES = (0, 0.01, 0.1, 0.5, 0.9, 0.99, 1)
 
 
@@ -40,6 +41,14 @@ class Scale:
             return cls(name, None, column.size, column.release)
         values = np.unique(column.low[~np.isnan(column.low)])
         return cls(name, values, 2 * len(values) + 2, _levels(values, column.low))
+
+    def is_unusual(self) -> np.ndarray:
+        """Mark the people with a rare category, or with one of the most extreme numbers."""
+        counts = np.bincount(self.real, minlength=self.size)
+        if self.values is not None:
+            up_to = np.cumsum(counts[:-1])
+            counts[:-1] = np.minimum(up_to, up_to[-1] - up_to + counts[:-1])
+        return counts[self.real] <= _FEW_PEOPLE
 
     def bins(self, n_bins: int) -> np.ndarray:
         """Return each level's bin: quantiles of numbers, or the commonest categories."""
