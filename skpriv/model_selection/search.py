@@ -109,7 +109,7 @@ def sweep(
     --------
     >>> from skpriv import make_hospital_discharges
     >>> table = make_hospital_discharges(900, random_state=0)
-    >>> sweep(table, methods=["indhist"], max_risk=0.3, random_state=0).recommendation_.method
+    >>> sweep(table, methods=["indhist"], max_risk=0.2, random_state=0).recommendation_.method
     'IndHist'
     """
     frame, seed = as_frame(table), seed_of(random_state)

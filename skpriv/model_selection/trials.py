@@ -65,12 +65,8 @@ class Trials:
                 break
         result = found.attacks.get(REFITS)
         if refusal is not None and result is not None and refusal.name == REFITS:
-            words = (
-                "too near the limit, or above it"
-                if result.risk <= self.max_risk
-                else "above the limit"
-            )
-            refusal = replace(refusal, summary=f"risk {result.risk:.3f}, {words}.")
+            words = "above" if result.risk > self.max_risk else "too near"
+            refusal = replace(refusal, summary=f"risk {result.risk:.3f}, {words} the limit.")
         return Outcome(refusal, None if result is None else result.risk)
 
     def _tables(self, mechanism: Mechanism) -> AuditTables:

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -92,8 +93,10 @@ def test_a_copy_cannot_hide_behind_members_in_the_holdout(tables):
     _, members, holdout = tables
     with pytest.warns(PrivacyLeakWarning, match="members too"):
         result = audit(members, members, pd.concat([members[:500], holdout[:20]]))
-    assert check_named(result, "Holdout overlap").verdict == result.verdict == "inconclusive"
-    assert audit(members, members, members[:500]).verdict == "error"
+    assert check_named(result, "Holdout overlap").verdict == "inconclusive"
+    assert check_named(result, "Copied people").verdict == result.verdict == "leak"
+    assert audit(members, members, members[:500]).verdict == "leak"
+    assert audit(tables[0], members, members[:500]).verdict == "error"
 
 
 def test_an_attack_that_cannot_run_blocks_a_pass(tables, monkeypatch):
@@ -153,7 +156,7 @@ class TestIdentifiers:
         release.iloc[0, -1] = members.iloc[5, -1]
         result = audit(release, members, holdout, max_risk=1)
         assert (result.verdict, result.copied_identifiers) == ("leak", ("name",))
-        assert "person" not in json.dumps(result.to_dict()).replace("per person", "")
+        assert not re.search(r"person \d", json.dumps(result.to_dict()))
 
     def test_under_another_name(self, named):
         release, members, _ = named

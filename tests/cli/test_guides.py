@@ -49,7 +49,7 @@ def test_publishing_a_table():
     assert k_audit.startswith("Leak")
     assert "patient_id" not in pd.read_csv("release.csv")
     assert Path("out/tradeoff.png").read_bytes().startswith(b"\x89PNG")
-    assert len(pd.read_csv("out/scores.csv")) == 7
+    assert len(pd.read_csv("out/scores.csv")) == 8
     assert "<strong>Epsilon 1<" in Path("report.html").read_text("utf-8")
 
 

@@ -128,8 +128,10 @@ def test_the_command_runs_its_fits_on_the_cluster(client, tmp_path):
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     before = n_tasks_run()
-    assert scores("--scheduler", client.scheduler.address) == scores()
+    assert scores("--scheduler", client.scheduler.address, "--refits", "0") == scores()
     assert n_tasks_run() - before == 4
+    scores("--scheduler", client.scheduler.address, "--refits", "8", "--max-risk", "0.9")
+    assert n_tasks_run() - before >= 4 + 4 + 6  # two refits are timed where the command runs
 
 
 def test_a_scheduler_without_workers_is_an_error(monkeypatch):

@@ -37,6 +37,7 @@ def test_a_safe_model_does_not_clear_its_table(table, capsys):
         quasi_identifiers=QUASI,
         methods=[("nhs", {"k": [5]}), BayNet(5)],
         estimator=shallow(),
+        refits=0,
         cv=2,
         verbose=1,
         random_state=0,

@@ -11,7 +11,7 @@ from skpriv.compare.aligned import NumberColumn
 _MOST_LISTED = 4
 _MOST_GROWTH = 100
 
-_STRONGER = "MST at epsilon 3 or less, with a public schema, protects everybody at once."
+_STRONGER = "MST with a public schema and a small epsilon limits everybody's risk at once."
 FOR_IDENTIFIERS = (
     "Leave those columns out, or declare them as identifiers in the schema, and make the release "
     "again.",

@@ -10,21 +10,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skpriv._utils.refits import quiet_refits, run_refits
+from skpriv._utils.refits import quiet_refits
 from skpriv._utils.validation import check_integer
 from skpriv.attacks.method.mechanism import Mechanism
 from skpriv.attacks.method.refit.attack import MIN_REFITS, RefitAttack
 from skpriv.attacks.method.refit.result import RefitResult
-from skpriv.audit.checks import Check, judge
+from skpriv.audit.checks import judge
 from skpriv.audit.release import advice
 from skpriv.audit.release.findings import Findings, Limits
+from skpriv.audit.release.origin import SAME_METHOD, check_origin
 from skpriv.audit.release.tables import AuditTables
 from skpriv.audit.release.tails import check_people
 from skpriv.audit.result import REFITS
 from skpriv.base.sanitizer import Sanitizer
-from skpriv.compare.align import align
-from skpriv.compare.distance import nearest
-from skpriv.compare.points import points_of
 from skpriv.synthesize.mst import MST
 from skpriv.table.codec import TableCodec
 from skpriv.table.frames import Container
@@ -32,13 +30,8 @@ from skpriv.table.names import match_names
 from skpriv.table.schema import Schema
 from skpriv.table.splitting import subsample
 
-SAME_METHOD = "Made by this method"
-
 # Beyond this, a longer release tells little more of its model.
 _MOST_ROWS_PER_MEMBER = 10
-_N_COMPARED_REFITS, _N_COMPARED_ROWS, _N_BINS = 2, 2000, 25
-# A release is too near if its mean distance is below this share of a refit's, less the slack.
-_LEAST_SHARE, _SLACK = 0.8, 0.25
 _SAFER_EPSILONS, _N_TRIAL_ROWS, _N_TRIAL_REFITS = (3, 1), 4000, 12
 
 
@@ -85,8 +78,8 @@ def check_refits(
     tables: AuditTables, refitting: Refitting, found: Findings, rng: np.random.Generator
 ) -> None:
     members, max_risk = _given_columns(tables, refitting.mechanism), found.limits.max_risk
-    job = partial(refitting.attack._attack, refitting.mechanism, members, max_risk)
-    result = found.attempt(REFITS, job)
+    attack = partial(refitting.attack._attack, refitting.mechanism, members, max_risk)
+    result = found.attempt(REFITS, attack)
     if result is None:
         return
     found.attacks[REFITS] = result
@@ -96,7 +89,8 @@ def check_refits(
     found.checks.append(check)
     check_people(tables, result, found)
     if check.verdict == "pass" and refitting.extras:
-        found.attempt(SAME_METHOD, partial(_check_origin, tables, members, refitting, found, rng))
+        job = partial(check_origin, tables, members, refitting.mechanism, refitting.attack, rng)
+        found.checks += filter(None, [found.attempt(SAME_METHOD, job)])
 
 
 def _given_columns(tables: AuditTables, mechanism: Mechanism) -> pd.DataFrame:
@@ -109,48 +103,6 @@ def _given_columns(tables: AuditTables, mechanism: Mechanism) -> pd.DataFrame:
         named += list(value) if isinstance(value, list | tuple | dict) else [value]
     used = match_names([n for n in named if isinstance(n, str)], members.columns).values()
     return members[[n for n in members.columns if n in tables.in_release or n in used]]
-
-
-def _check_origin(
-    tables: AuditTables,
-    members: pd.DataFrame,
-    refitting: Refitting,
-    found: Findings,
-    rng: np.random.Generator,
-) -> None:
-    """Withhold a pass if the release is nearer to the members than the method ever comes."""
-    job = partial(_distance_of_refit, refitting.mechanism, members, tables.schema)
-    progress = "Refits on all rows" if refitting.attack.verbose else None
-    usual = run_refits(
-        job, [()] * _N_COMPARED_REFITS, rng, n_jobs=refitting.attack.n_jobs, progress=progress
-    )
-    own = _distance(tables.release, members, tables.schema, rng)
-    if own >= _LEAST_SHARE * min(usual) - _SLACK:
-        summary = "the release is no nearer to the members than the method's own releases are."
-        found.checks.append(Check(SAME_METHOD, "pass", summary))
-        return
-    summary = (
-        "the release is much nearer to the members than the method's own releases are, so its "
-        "refits say nothing of it."
-    )
-    step = "Give the sanitizer and the settings that made the release, with every later step."
-    found.checks.append(Check(SAME_METHOD, "inconclusive", summary, advice=(step,)))
-
-
-def _distance_of_refit(
-    mechanism: Mechanism, members: pd.DataFrame, schema: Schema, rng: np.random.Generator
-) -> float:
-    return _distance(mechanism.run(members, rng)[1], members, schema, rng)
-
-
-def _distance(
-    release: pd.DataFrame, members: pd.DataFrame, schema: Schema, rng: np.random.Generator
-) -> float:
-    """Return the mean number of columns in which a released row differs from its nearest member."""
-    some = release.take(subsample(len(release), _N_COMPARED_ROWS, rng))
-    aligned = align(some, {"members": members}, schema).without_identifiers()
-    columns = aligned.drawn(rng).binned(_N_BINS)
-    return float(nearest(points_of(columns, None), points_of(columns, 0))[0].mean())
 
 
 def _advice(
@@ -182,7 +134,7 @@ def _safer_method(
 ) -> str | None:
     """Try a private method on these rows, and name the first setting that is within the limit."""
     rows = members.take(subsample(len(members), _N_TRIAL_ROWS, rng))
-    attack = clone(refitting.attack).set_params(n_refits=_N_TRIAL_REFITS, whole_table=False)
+    attack = clone(refitting.attack).set_params(n_refits=_N_TRIAL_REFITS)
     sanitizer = refitting.mechanism.sanitizer
     tried = sanitizer.epsilon if isinstance(sanitizer, MST) else np.inf
     for epsilon in (epsilon for epsilon in _SAFER_EPSILONS if epsilon < tried):

@@ -267,8 +267,7 @@ class _Refits:
         odds = self.scores.log_odds
         always_right = np.flatnonzero((outcomes(odds, self.included) > 0).all(axis=0))
         suspects = always_right[np.median(np.abs(odds[:, always_right]), axis=0) > _CONFIDENT]
-        is_unusual = np.any([scale.is_unusual() for scale in self.job.tracer.scales], axis=0)
-        return len(suspects) > _MOST_LUCKY or bool(is_unusual[suspects].any())
+        return len(suspects) > _MOST_LUCKY or bool(self.job.tracer.is_unusual[suspects].any())
 
     def add(self, n_refits: int, *, is_trial: bool = False) -> list[float]:
         """Refit `n_refits` more times, and return the seconds that each took."""

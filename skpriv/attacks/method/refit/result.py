@@ -23,6 +23,7 @@ FALSE_DISCOVERIES = 0.05
 # variance of their mean.
 _DEPENDENCE = np.sqrt(2)
 _MOST_AUC = 1 - 1e-4
+_STEEPEST_FALL = 0.5**0.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -121,21 +122,22 @@ def doubled(halves: tuple[float, float], quarters: tuple[float, float]) -> Estim
     """
 
     def whole(half: float, quarter: float) -> float:
-        now, before = stats.norm.ppf(np.clip([half, quarter], 0.5 + 1e-9, _MOST_AUC))
-        return float(stats.norm.cdf(now * np.clip(now / before, 0.5**0.5, 2**0.5)))
+        step = np.clip(_distance(half) / _distance(quarter), _STEEPEST_FALL, 1 / _STEEPEST_FALL)
+        return float(stats.norm.cdf(_distance(half) * step))
 
     (half, half_margin), (quarter, quarter_margin) = halves, quarters
     auc = whole(half, quarter)
-    low, high = (
-        auc
-        + sign
-        * np.hypot(
-            whole(half + sign * half_margin, quarter) - auc,
-            whole(half, quarter - sign * quarter_margin) - auc,
-        )
-        for sign in (-1, 1)
+    high = auc + np.hypot(
+        whole(half + half_margin, quarter) - auc, whole(half, quarter - quarter_margin) - auc
     )
+    # The attacker learns less from quarters, which flattens the step. So the lower end takes the
+    # steepest fall.
+    low = stats.norm.cdf(_distance(half - half_margin) * _STEEPEST_FALL)
     return Estimate.clipped(2 * auc - 1, 2 * low - 1, 2 * high - 1)
+
+
+def _distance(auc: float) -> float:
+    return float(stats.norm.ppf(np.clip(auc, 0.5 + 1e-9, _MOST_AUC)))
 
 
 def per_person(scores: np.ndarray, included: np.ndarray, max_ratio: float) -> pd.DataFrame:

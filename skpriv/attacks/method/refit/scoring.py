@@ -16,6 +16,7 @@ _SHRINKAGE = 10_000
 _PEOPLE_PER_BLOCK = 8192
 _N_FOLDS = 4
 _FALSE_SELECTIONS = 1e-3
+_MOST_LUCK = (0.5, 0.01)  # for unusual people, and for the others
 _MOST_LOG_ODDS = 8.0
 
 
@@ -39,7 +40,7 @@ def score(traces: Sequence[Trace], is_in: np.ndarray, tracer: Tracer) -> Scores:
         log_odds += part
         by_column[list(clue.columns)] += np.einsum("rp,rp->p", part, signs) / len(clue.columns)
     summaries = np.array([trace.summaries for trace in traces])
-    for refits, people, columns, odds in _personal_odds(summaries, signs):
+    for refits, people, columns, odds in _personal_odds(summaries, signs, tracer.is_unusual):
         log_odds[np.ix_(refits, people)] += odds
         by_column[columns, people] += (odds * signs[np.ix_(refits, people)]).sum(axis=0)
     return Scores(log_odds, by_column.T / len(signs))
@@ -70,7 +71,9 @@ def _shared_weights(clues: Sequence[Clue], signs: np.ndarray) -> np.ndarray:
     return (2 * weights).astype(np.float32)
 
 
-def _personal_odds(summaries: np.ndarray, signs: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def _personal_odds(
+    summaries: np.ndarray, signs: np.ndarray, is_unusual: np.ndarray
+) -> Iterator[tuple[np.ndarray, ...]]:
     """Find the people who move a whole column, as an outlier does who stretches its range.
 
     Each gets the one summary that best follows their presence in the other folds, if that is far
@@ -86,10 +89,13 @@ def _personal_odds(summaries: np.ndarray, signs: np.ndarray) -> Iterator[tuple[n
     for fold in range(_N_FOLDS):
         is_scored = np.arange(len(signs)) % _N_FOLDS == fold
         known, labels = figures[~is_scored], signs[~is_scored]
+        # A figure with two levels follows some people's presence perfectly, by luck alone.
+        by_luck = figures.shape[1] * 0.5 ** (len(known) - 1)
+        is_tried = by_luck < np.where(is_unusual, *_MOST_LUCK)
         n_free = len(known) - 2
         t = stats.t.isf(_FALSE_SELECTIONS / (2 * figures.shape[1]), n_free)
         best, strength = _best_correlates(labels, known)
-        people = np.flatnonzero(strength > t / np.sqrt(t**2 + n_free))
+        people = np.flatnonzero(is_tried & (strength > t / np.sqrt(t**2 + n_free)))
         if len(people):
             chosen, was_in = known[:, best[people]], labels[:, people] > 0
             values = figures[is_scored][:, best[people]]

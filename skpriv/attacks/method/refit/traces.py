@@ -93,6 +93,7 @@ class Tracer:
         columns = zip(table.columns, self.reader.read(table), strict=True)
         self.scales = [Scale.of(name, column) for name, column in columns]
         self.bins = [scale.bins(N_BINS) for scale in self.scales]
+        self.is_unusual = np.any([scale.is_unusual() for scale in self.scales], axis=0)
         self._coarse = [scale.bins(_N_DISTANCE_BINS) for scale in self.scales]
 
     def trace(self, release: pd.DataFrame, rng: np.random.Generator) -> Trace:

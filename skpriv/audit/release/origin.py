@@ -1,0 +1,69 @@
+"""Could the given method have made this release? If not, its refits say nothing of it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from skpriv._utils.refits import run_refits
+from skpriv.attacks.method.mechanism import Mechanism
+from skpriv.attacks.method.refit.attack import RefitAttack
+from skpriv.audit.checks import Check
+from skpriv.audit.release.tables import AuditTables
+from skpriv.compare.align import align
+from skpriv.compare.distance import nearest
+from skpriv.compare.points import points_of
+from skpriv.metrics.joint import marginal_similarity
+from skpriv.table.schema import Schema
+from skpriv.table.splitting import subsample
+
+SAME_METHOD = "Made by this method"
+
+# More are made only if the first two are far from the release.
+_ROUNDS_OF_REFITS = (2, 8)
+_N_COMPARED_ROWS, _N_BINS = 2000, 25
+# A release is too near if a distance is below this share of every refit's, less its slack.
+_LEAST_SHARE, _SLACKS = 0.8, np.array([0.25, 0.005])
+
+
+def check_origin(
+    tables: AuditTables,
+    members: pd.DataFrame,
+    mechanism: Mechanism,
+    attack: RefitAttack,
+    rng: np.random.Generator,
+) -> Check:
+    """Withhold a pass if the release is nearer to the members than the method ever comes."""
+    job = partial(_distances_of_refit, mechanism, members, tables.schema)
+    progress = "Refits on all rows" if attack.verbose else None
+    own, usual = _distances(tables.release, members, tables.schema, rng), []
+    for n_refits in _ROUNDS_OF_REFITS:
+        usual += run_refits(job, [()] * n_refits, rng, n_jobs=attack.n_jobs, progress=progress)
+        if (own >= _LEAST_SHARE * np.min(usual, axis=0) - _SLACKS).all():
+            summary = "the release is no nearer to the members than the method's own releases are."
+            return Check(SAME_METHOD, "pass", summary)
+    summary = (
+        "the release is much nearer to the members than the method's own releases are, so its "
+        "refits say nothing of it."
+    )
+    step = "Give the sanitizer and the settings that made the release, with every later step."
+    return Check(SAME_METHOD, "inconclusive", summary, advice=(step,))
+
+
+def _distances_of_refit(
+    mechanism: Mechanism, members: pd.DataFrame, schema: Schema, rng: np.random.Generator
+) -> np.ndarray:
+    return _distances(mechanism.run(members, rng)[1], members, schema, rng)
+
+
+def _distances(
+    release: pd.DataFrame, members: pd.DataFrame, schema: Schema, rng: np.random.Generator
+) -> np.ndarray:
+    """Measure by row, in columns that differ from the nearest member's, and by cross tables."""
+    some = release.take(subsample(len(release), _N_COMPARED_ROWS, rng))
+    aligned = align(some, {"members": members}, schema).without_identifiers()
+    columns = aligned.drawn(rng).binned(_N_BINS)
+    by_row = nearest(points_of(columns, None), points_of(columns, 0))[0].mean()
+    return np.array([by_row, 1 - marginal_similarity(members, release, schema=schema)])
