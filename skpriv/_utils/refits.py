@@ -43,7 +43,9 @@ def run_refits(
     # Threads restore each other's filters in any order; the outer block undoes what they leave.
     with (
         quiet_refits(),
-        tqdm(calls, total=len(tasks), desc=progress, disable=not progress, leave=False) as bar,
+        tqdm(
+            calls, total=len(tasks), desc=progress, disable=not progress, leave=False, mininterval=1
+        ) as bar,
     ):
         return Parallel(n_jobs=n_jobs)(bar)
 

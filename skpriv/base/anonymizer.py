@@ -284,7 +284,9 @@ class Anonymizer(Sanitizer):
         return self._renumber(filled.set_axis(table.index))
 
     def _prepare(self, features: pd.DataFrame) -> pd.DataFrame:
-        return self._apply(features, self._codec.encode(features))
+        recoded = self._apply(features, self._codec.encode(features))
+        codec = self._codec
+        return codec.hide_identifiers(recoded, alike=True) if codec.identifiers else recoded
 
     def _with_real_labels(self, guarantee: Guarantee) -> Guarantee:
         is_covered = self._target in (*guarantee.quasi_identifiers, *guarantee.sensitive)

@@ -134,7 +134,7 @@ class Sanitizer(TableTransformer, ABC):
 
     def _prepare(self, features: pd.DataFrame) -> pd.DataFrame:
         """Return real rows in the form that a model trained on the release expects."""
-        return self._codec.hide_identifiers(features)
+        return self._codec.hide_identifiers(features, alike=True)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`, and from `y` as one more column."""

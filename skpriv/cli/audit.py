@@ -20,6 +20,7 @@ from skpriv.storage.documents.private_folder import write_exposed
 from skpriv.storage.documents.receipt import Receipt
 from skpriv.storage.documents.recipe import read_hierarchies
 from skpriv.storage.documents.record import Record, record_path
+from skpriv.storage.tables.excel import n_filled_sheets
 from skpriv.storage.tables.predictions import split_predictions
 from skpriv.table.roles import Roles
 
@@ -184,10 +185,21 @@ def _audit_release(
         hierarchies=read_hierarchies(hierarchies),
         guarantee=record.guarantee if record else None,
     )
+    if path.suffix.lower() == ".xlsx" and n_filled_sheets(path) > 1:
+        result = _with_unread_sheets(result)
     folder = private_dir or (receipt_file and receipt_file.parent)
     if folder is None or members is None:
         return result, settings, None
     return result, settings, write_exposed(folder, path, result.exposed, real["members"])
+
+
+def _with_unread_sheets(result: Any) -> Any:
+    from skpriv.audit.checks import Check
+
+    summary = "the workbook has other sheets, perhaps hidden, which were not audited."
+    step = "Save the release as a file of its own, and audit that."
+    check = Check("Other sheets", "inconclusive", summary, advice=(step,))
+    return replace(result, checks=(*result.checks, check))
 
 
 def _sanitizer_of(record: Record, hierarchies: dict[Hashable, Path]) -> Any:

@@ -304,7 +304,7 @@ def _read_cells(
     except ValueError as error:
         raise ValueError(
             f"Column {name!r} of the release has labels that are neither a {kind} nor a band such "
-            "as [30, 40). Give its hierarchy, or leave the column out."
+            "as [30, 40). Give its hierarchy, or write it as the real tables do."
         ) from error
     no_low, no_high, includes_low, includes_high, holds_missing = np.array(flags).T
     low = np.where(no_low, -np.inf, np.fmin.reduceat(numbers, starts))

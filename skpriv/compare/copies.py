@@ -29,8 +29,9 @@ _N_TAIL_PAIRS = 10
 _TAIL_CAUTION = 1.5
 # A row with this many values that no other member has is never matched by luck.
 _N_OWN_VALUES = 3
+_MANY_BLANKS = 3
 
-Kind = Literal["exact", "near", "rescaled"]
+Kind = Literal["exact", "near", "rescaled", "recoded"]
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,44 @@ def find_copies(columns: Sequence[AlignedColumn], rng: np.random.Generator) -> C
     if not columns:
         return None
     doubt = None
-    for found in filter(None, _Search(columns, rng).findings()):
+    for found in filter(None, _findings(columns, rng)):
         if found.is_sure:
             return found
         doubt = doubt or found
     return doubt
+
+
+def _findings(
+    columns: Sequence[AlignedColumn], rng: np.random.Generator
+) -> Iterator[Copies | None]:
+    yield from _Search(columns, rng).findings()
+    # Among a minority that was given noise, a few copies count for more.
+    is_noisy = np.any([_is_too_precise(column) for column in columns], axis=0)
+    if 0 < is_noisy.mean() < 0.5:
+        yield from _Search([column.with_released(is_noisy) for column in columns], rng).findings()
+    # Rows with some cells blanked are compared on the others.
+    blanks = [_blanked(column) for column in columns]
+    rows = np.flatnonzero(np.any(blanks, axis=0))
+    kept = [c for c, is_blank in zip(columns, blanks, strict=True) if not is_blank.any()]
+    if kept and len(rows):
+        yield from _Search([column.with_released(rows) for column in kept], rng).findings()
+
+
+def _is_too_precise(column: AlignedColumn) -> np.ndarray:
+    """Mark the released numbers that have more decimals than the real ones."""
+    if not (isinstance(column, NumberColumn) and column.step):
+        return np.zeros(len(column.release), dtype=bool)
+    steps = np.nan_to_num(column.release / column.step, posinf=0, neginf=0)
+    return np.abs(steps - np.rint(steps)) > 0.01
+
+
+def _blanked(column: AlignedColumn) -> np.ndarray:
+    """Mark the released cells that are missing, if far more are than among the members."""
+    real, released = (
+        np.isnan(values) if isinstance(column, NumberColumn) else values == column.size - 1
+        for values in (column.real[0], column.release)
+    )
+    return released & (released.sum() > _MANY_BLANKS * (real.mean() * len(released) + 2))
 
 
 def _comparable(columns: Sequence[AlignedColumn]) -> list[AlignedColumn]:
@@ -84,9 +118,8 @@ class _Search:
         self.rng = rng
         self.n_members, self.n_released = len(columns[0].real[0]), len(columns[0].release)
         self.numbers = [(c.real[0], c.release) for c in columns if isinstance(c, NumberColumn)]
-        self.categories = [
-            Ranked.of(c.real[0], c.release) for c in columns if not isinstance(c, NumberColumn)
-        ]
+        self.codes = [(c.real[0], c.release) for c in columns if not isinstance(c, NumberColumn)]
+        self.categories = [Ranked.of(*column) for column in self.codes]
 
     def findings(self) -> Iterator[Copies | None]:
         """Yield what each test finds, the cheapest first."""
@@ -95,6 +128,13 @@ class _Search:
         members, release = self._sides(view)
         yield from self._near(members, release, "near")
         likely = [self._pairs(release.matches), self._pairs_by_category()]
+        snapped = [units.snapped(*column) for column in self.numbers]
+        if any(new is not old for new, (_, old) in zip(snapped, self.numbers, strict=True)):
+            yield from self._near(*self._sides(self._view(snapped, is_exact=True)), "near")
+        if any(units.is_recoded(*column) for column in self.codes):
+            recoded = [Ranked.of(pair[0], units.by_frequency(*pair)) for pair in self.codes]
+            columns = [*recoded, *view.columns[len(recoded) :]]
+            yield from self._near(*self._sides(View(columns, self.n_members)), "recoded")
         if any(units.is_shifted(*column) for column in self.numbers):
             view = self._view([units.by_rank(*column) for column in self.numbers], is_exact=False)
             members, release = self._sides(view)
@@ -136,6 +176,10 @@ class _Search:
             return
         members, release = self._sides(view, is_twin)
         yield self._beyond_chance(members, release, "lead", "exact")
+        twins = np.unique(release.matches.members)
+        n_odd = FEWEST_IN_DOUBT * max(1, self.n_released // self.n_members)
+        if len(twins) >= n_odd and not is_twin[: self.n_members].any():
+            yield Copies("exact", twins, is_sure=False)
         n_own_values = sum(self._n_other_members(column.below) == 1 for column in view.columns)
         is_signed = np.asarray(n_own_values) >= _N_OWN_VALUES
         if is_signed[release.matches.rows].any() and not is_signed[members.matches.rows].any():

@@ -6,10 +6,12 @@ import numpy as np
 from scipy import stats
 
 from skpriv.compare.aligned import AlignedColumn, AlignedTables, CodedColumn
+from skpriv.table.rare import MIN_CATEGORY_COUNT
 
 _FALSE_ALARMS = 0.01
 _MOST_HOLDERS, _MOST_ROWS_A_PERSON = 10, 100
 _MOST_TRACED_ROWS = 20_000
+_NEARLY_ALL = 0.9
 
 
 def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
@@ -24,7 +26,7 @@ def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
     # A placeholder, such as "none given", has far more rows than the column's usual value.
     usual = np.quantile(in_members[in_members > 0], 0.5, method="lower")
     is_own = (in_members > 0) & (in_members <= _MOST_HOLDERS * min(usual, _MOST_ROWS_A_PERSON))
-    if not in_holdout:
+    if not in_holdout or are_nearly_all_real(is_released, in_members + in_holdout[0]):
         return bool((is_released & is_own).any())
     # Made-up names and codes from a public list hit people who were never in the table as well.
     total = in_members + in_holdout[0]
@@ -36,6 +38,12 @@ def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
         for side in (only_member, only_holdout)
     ]
     return bool(stats.fisher_exact(counts, alternative="greater").pvalue < _FALSE_ALARMS)
+
+
+def are_nearly_all_real(is_released: np.ndarray, n_holders: np.ndarray) -> bool:
+    """Whether hardly any rare released value is nobody's, as values from a list often would be."""
+    rare = n_holders[is_released & (n_holders < MIN_CATEGORY_COUNT)]
+    return len(rare) >= _MOST_HOLDERS and bool((rare > 0).mean() >= _NEARLY_ALL)
 
 
 def is_row_number(column: AlignedColumn, tables: AlignedTables) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from skpriv._stats.counts import beyond_expected
 from skpriv.compare.aligned import AlignedColumn, NumberColumn
 from skpriv.compare.copies import Copies
+from skpriv.compare.identifiers import are_nearly_all_real
 from skpriv.table.rare import MIN_CATEGORY_COUNT
 
 # Even where no value repeats, some are expected to, as if a few had been seen.
@@ -34,6 +35,8 @@ def find_rare_values(column: AlignedColumn) -> Copies | None:
     shares = -np.expm1(-n_rows / np.maximum(n_values[holders], 1))
     # A public list of codes, or a range of numbers, also meets values that no member has.
     strangers = [is_released[(other > 0) & (members == 0)] for other in others]
+    if are_nearly_all_real(is_released, sum(others, members)):
+        strangers = []  # it may have been made from the holdout too
     if isinstance(column, NumberColumn):
         strangers.append(_are_neighbours_released(column))
     shares = np.maximum(shares, max((s.mean() for s in strangers if len(s)), default=0))

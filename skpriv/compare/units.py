@@ -1,4 +1,4 @@
-"""Read a release's numbers in the members' units, whatever units they were published in."""
+"""Read a release's values in the members' units and codes, whatever they were published in."""
 
 from __future__ import annotations
 
@@ -43,6 +43,37 @@ def by_rank(members: np.ndarray, release: np.ndarray) -> np.ndarray:
     ranks = np.searchsorted(theirs, release) + np.searchsorted(theirs, release, "right")
     positions = np.minimum(ranks * len(own) // (2 * len(theirs)), len(own) - 1)
     return np.where(np.isfinite(release), own[positions], release)
+
+
+def snapped(members: np.ndarray, release: np.ndarray) -> np.ndarray:
+    """Move numbers to the members' nearest, if those are few. Return `release` if none moves."""
+    values = np.unique(_ordered(members))
+    if not 0 < len(values) < _FEWEST_DISTINCT:
+        return release
+    nearest = values[np.searchsorted(values[:-1] / 2 + values[1:] / 2, release)]
+    # A whole number that no member has is no sign of noise.
+    is_moved = np.isfinite(release) & (nearest != release) & (release != np.rint(release))
+    return np.where(is_moved, nearest, release) if is_moved.any() else release
+
+
+def is_recoded(members: np.ndarray, release: np.ndarray) -> bool:
+    """Whether the categories' shares are far from the members', until `by_frequency` maps them."""
+    size = int(max(members.max(), release.max())) + 1
+    own, given, mapped = (
+        np.bincount(codes, minlength=size) / len(codes)
+        for codes in (members, release, by_frequency(members, release))
+    )
+    return bool((np.abs(own - given).sum() - np.abs(own - mapped).sum()) / 2 > 2 * _MOST_SHIFT)
+
+
+def by_frequency(members: np.ndarray, release: np.ndarray) -> np.ndarray:
+    """Replace each released code by the members' code that is as high among the commonest."""
+    size = int(max(members.max(), release.max())) + 1
+    own, theirs = (
+        np.argsort(-np.bincount(codes, minlength=size), kind="stable")
+        for codes in (members, release)
+    )
+    return own[np.argsort(theirs)][release]
 
 
 def by_lines(columns: Sequence[Numbers], pairs: np.ndarray) -> list[np.ndarray] | None:

@@ -194,7 +194,13 @@ class TradeoffDisplay:
             ax.axvline(self.baseline, color="grey", ls=":", label="guessing (majority or mean)")
         if len(self.refused):
             crossed = points.iloc[list(self.refused)]
-            style = {"marker": "x", "color": "black", "s": 70, "linewidth": 1, "zorder": 3}
+            style: dict[str, Any] = {
+                "marker": "x",
+                "color": "black",
+                "s": 70,
+                "linewidth": 1,
+                "zorder": 3,
+            }
             ax.scatter(crossed["x"], crossed["y"], label="refused by its audit", **style)
         if self.best is not None:
             x, y = points["x"][self.best], points["y"][self.best]

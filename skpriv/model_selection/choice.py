@@ -25,10 +25,7 @@ _BY_REFITS = (
     "The folds were too small to show its risk to be within the limit. The refits, which need no "
     "holdout, did."
 )
-_ALL_REFUSED = (
-    "No candidate's release passed its audit. Try a smaller epsilon with a public schema, cap "
-    "extreme values, or leave out columns."
-)
+_ALL_REFUSED = "No candidate's release passed its audit."
 
 
 def recommend(
@@ -46,6 +43,7 @@ def recommend(
     except NoCandidateError as error:
         within, reason = [], str(error)
     unsettled = _unsettled(search, attacks, utility, summary) if trials.refits else []
+    advice: tuple[str, ...] = ()
     for index in dict.fromkeys([*within, *unsettled]):
         model = _unseeded(search, index)
         sanitizer = model.get_params()["sanitizer"]
@@ -54,8 +52,9 @@ def recommend(
             break
         refusal = Refusal(index, labels[index], str(outcome.refusal))
         summary = replace(summary, refused=(*summary.refused, refusal))
+        advice = outcome.refusal.advice[:1] or advice
     else:
-        return replace(summary, reason=reason)
+        return replace(summary, reason=" ".join([reason, *advice]))
     search.best_index_, search.best_params_ = index, results["params"][index]
     search.best_estimator_ = model.fit(X, y)
     fitted = find_sanitizer(model).sanitizer

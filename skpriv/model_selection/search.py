@@ -107,10 +107,11 @@ def sweep(
 
     Examples
     --------
-    >>> from skpriv import make_hospital_discharges
-    >>> table = make_hospital_discharges(900, random_state=0)
-    >>> sweep(table, methods=["indhist"], max_risk=0.2, random_state=0).recommendation_.method
-    'IndHist'
+    >>> from skpriv import hospital_discharges_schema, make_hospital_discharges
+    >>> table, schema = make_hospital_discharges(900, random_state=0), hospital_discharges_schema()
+    >>> methods = [("privbayes", {"epsilon": [1]})]
+    >>> sweep(table, schema=schema, methods=methods, random_state=0).recommendation_.method
+    'PrivBayes'
     """
     frame, seed = as_frame(table), seed_of(random_state)
     check_share("max_risk", max_risk)
@@ -173,7 +174,7 @@ def sweep(
             max_risk=max_risk,
             n_rows=len(frame),
             n_rows_fitted=len(rows) - len(rows) // cv,
-            notes=_notes(methods, shared["quasi_identifiers"]),
+            notes=_notes(methods, shared["quasi_identifiers"], bool(codec.read_from_data)),
         )
         trials = Trials(
             _sampled(usable, MAX_ROWS, seed),
@@ -239,7 +240,14 @@ def _name_of(scoring: Any) -> str:
     return scoring.replace("_", " ") if isinstance(scoring, str) else "utility"
 
 
-def _notes(methods: Any, quasi_identifiers: Any) -> tuple[str, ...]:
+def _notes(methods: Any, quasi_identifiers: Any, reads_domains: bool) -> tuple[str, ...]:
+    notes = []
     if methods is None and quasi_identifiers is None:
-        return ("No quasi-identifiers were named, so no anonymizer was tried.",)
-    return ()
+        notes.append("No quasi-identifiers were named, so no anonymizer was tried.")
+    if reads_domains:
+        notes.append(
+            "Ranges and categories were read from the rows, which exposes the most extreme people "
+            "under most methods. A schema with public ones lets more settings pass: start from "
+            "skpriv schema, or Schema.infer."
+        )
+    return tuple(notes)

@@ -238,12 +238,17 @@ class TableCodec:
             decoded[identifier.name] = identifier.serials(len(arrays[0]))
         return pd.DataFrame({name: decoded[name] for name in self.output_names}, copy=False)
 
-    def hide_identifiers(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return real rows with their identifiers replaced or dropped."""
+    def hide_identifiers(self, table: pd.DataFrame, *, alike: bool = False) -> pd.DataFrame:
+        """Return real rows with their identifiers replaced or dropped.
+
+        Rows to predict for get stand-ins that are all `alike`, or their order would sway a model.
+        """
+        positions = np.zeros(len(table), dtype=np.intp) if alike else np.arange(len(table))
         table = table[[name for name in self.output_names if name in table.columns]].copy()
         for identifier in self.identifiers:
             if identifier.name in table.columns:
-                table[identifier.name] = identifier.serials(len(table)).set_axis(table.index)
+                serials = identifier.serials(len(table)).take(positions)
+                table[identifier.name] = serials.set_axis(table.index)
         return table
 
 

@@ -58,8 +58,9 @@ def test_the_risk_is_the_share_that_is_copied(share):
 def test_a_whole_table_that_keeps_counts_has_the_risk_of_halves_of_twice_the_rows():
     method = BayNet(10, binning="quantile")
     result = RefitAttack(32, whole_table=True).evaluate(method, POPULATION[:1000])
-    truth = RefitAttack(32).evaluate(method, POPULATION[:2000]).risk
-    assert result.interval[0] < truth < result.interval[1]
+    truth = RefitAttack(32).evaluate(method, POPULATION[:2000])
+    # The truth is simulated too, so it has an interval of its own.
+    assert result.interval[0] < truth.interval[1] < result.interval[1]
     assert result.risk < result.risk_on_halves
 
 

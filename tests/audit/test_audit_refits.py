@@ -51,10 +51,10 @@ def test_a_small_table_passes_without_a_holdout(private):
     assert "knew the method" in str(result)
 
 
-def test_refits_settle_what_a_small_holdout_leaves_open():
-    release = strangers(MEMBERS, 0)
+def test_refits_settle_what_a_small_holdout_leaves_open(private):
+    release = private.sanitize(MEMBERS)
     assert audit(release, MEMBERS, HOLDOUT[:150]).verdict == "inconclusive"
-    assert audit(release, MEMBERS, HOLDOUT[:150], sanitizer=strangers).verdict == "pass"
+    assert audit(release, MEMBERS, HOLDOUT[:150], sanitizer=private).verdict == "pass"
 
 
 def test_a_pass_without_refits_says_that_it_is_the_weaker_kind():
@@ -62,6 +62,21 @@ def test_a_pass_without_refits_says_that_it_is_the_weaker_kind():
     assert (result.verdict, result.refitted) == ("pass", False)
     assert "weaker" in str(result)
     assert made_by(strangers, refits=0).verdict == "not tested"
+
+
+def test_a_function_must_fit_anew():
+    pool = CART(random_state=0).fit(MEMBERS).sample(20_000)
+
+    def frozen(rows, rng):
+        return pool.sample(len(rows), random_state=rng)
+
+    def refitted(rows, rng):
+        seed = int(rng.integers(2**31))
+        return MST(1, schema=hospital_discharges_schema(), random_state=seed).sanitize(rows)
+
+    result = made_by(frozen, refits=16)
+    assert (result.verdict, "not a fitted model" in result.advice[0]) == ("inconclusive", True)
+    assert made_by(refitted, refits=32).verdict == "pass"
 
 
 def test_a_refusal_names_a_setting_that_then_passes():

@@ -132,7 +132,8 @@ def test_a_column_more_is_listed(tables):
     result = audit(tables[0].assign(weight=1), *tables[1:], max_risk=1)
     assert result.verdict == "pass"
     assert "weight" in result.differences[0]
-    assert any("weight" in line for line in result.not_tested)
+    varied = tables[0].assign(weight=tables[1]["total_charges"].to_numpy())
+    assert "weight" in audit(varied, *tables[1:], max_risk=1).reasons[0]
 
 
 def test_a_false_k_is_a_leak(tables):

@@ -69,3 +69,18 @@ def test_what_a_sweep_recommends_passes_its_audit():
     assert "Refused" in Path("out/report.html").read_text("utf-8")
     run("sanitize t.csv --recipe out/recipe.json -o r.csv")
     assert data(AUDIT)["risk"] == pytest.approx(found["refit_risk"], abs=0.04)
+
+
+def test_a_workbook_with_a_hidden_sheet_does_not_pass():
+    people = skpriv.make_hospital_discharges(1500, random_state=0)
+    people[:500].to_csv("t.csv", index=False)
+    people[500:1000].to_csv("h.csv", index=False)
+    command = "audit r.xlsx --members t.csv --holdout h.csv --max-risk 0.3"
+    with pd.ExcelWriter("r.xlsx") as writer:
+        people[1000:].to_excel(writer, sheet_name="release", index=False)
+        writer.book.create_sheet("empty")
+    run(command)
+    with pd.ExcelWriter("r.xlsx", mode="a") as writer:
+        people[:500].to_excel(writer, sheet_name="source", index=False)
+        writer.book["source"].sheet_state = "hidden"
+    assert "other sheets" in run(command, 4).stdout

@@ -1,8 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import BaggingClassifier, VotingClassifier, VotingRegressor
+from sklearn.ensemble import (
+    BaggingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+    VotingRegressor,
+)
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -14,15 +20,18 @@ from skpriv import (
     BayNet,
     Categorical,
     EmptyReleaseError,
+    IndHist,
     NHSSanitizer,
     Numeric,
     OutlierCapper,
     PrivBayes,
     SanitizedClassifier,
     SanitizedRegressor,
+    SchemaWarning,
     TableEncoder,
     UtilityWarning,
     guarantee_of,
+    make_hospital_discharges,
 )
 
 SCHEMA = {0: Numeric(0, 1), 1: Numeric(0, 1), "target": Categorical([0, 1])}
@@ -100,3 +109,14 @@ def test_real_labels_void_it_however_the_sanitizer_was_fitted():
     pipe = make_pipeline(PrivBayes(schema=SCHEMA), LogisticRegression()).fit(X, y)
     pipe[0].fit(X)
     assert not guarantee_of(pipe).holds
+
+
+@pytest.mark.parametrize("sanitizer", [IndHist(), NHSSanitizer(quasi_identifiers=["sex"])])
+def test_a_numeric_identifier_makes_no_prediction_depend_on_the_order_of_rows(sanitizer):
+    X, y = make_hospital_discharges(900, return_X_y=True, random_state=0)
+    X = X.assign(patient_id=np.arange(900) + 500_000)
+    forest = make_pipeline(TableEncoder(), RandomForestClassifier(20, random_state=0))
+    model = SanitizedClassifier(clone(sanitizer).set_params(random_state=0), forest)
+    with pytest.warns(SchemaWarning, match="patient_id"):
+        model.fit(X[:600], y[:600])
+    np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X[::-1])[::-1])

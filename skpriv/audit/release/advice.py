@@ -29,6 +29,11 @@ NOT_BY_REMOVING = (
     f"their place. {_STRONGER}"
 )
 FOR_AVERAGE = (f"Use a stronger setting, fewer columns or another method. {_STRONGER}",)
+FOR_USED_HOLDOUT = (
+    "Check that the members and the holdout are not swapped. If the release was made from both, "
+    "give both as the members: a holdout must be set aside first.",
+)
+FOR_SAME_LENGTH = "If it was made from the members alone, give the sanitizer, or draw fewer rows."
 FOR_REFITS = (
     "If the method is known, give it to the audit: refits need no holdout, and can pass a small "
     "table.",

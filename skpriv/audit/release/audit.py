@@ -32,6 +32,8 @@ from skpriv.table.frames import Container
 from skpriv.table.roles import Roles
 
 _NEVER_TESTED = (
+    "That the members are all the rows behind the release, and that any holdout was set aside "
+    "first. Against other people, a leaking release passes.",
     "Attackers who know more than these did, or who link the release with other releases.",
     "People with several rows: every figure is per row.",
 )

@@ -17,6 +17,7 @@ _KINDS = {
     "exact": "exact copies of members",
     "near": "near copies of members",
     "rescaled": "copies of members, once their numbers are put back in the real units",
+    "recoded": "copies of members, once their labels are matched by frequency",
 }
 
 

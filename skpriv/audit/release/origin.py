@@ -12,6 +12,7 @@ from skpriv.attacks.method.mechanism import Mechanism
 from skpriv.attacks.method.refit.attack import RefitAttack
 from skpriv.audit.checks import Check
 from skpriv.audit.release.tables import AuditTables
+from skpriv.base.sanitizer import Sanitizer
 from skpriv.compare.align import align
 from skpriv.compare.distance import nearest
 from skpriv.compare.points import points_of
@@ -26,6 +27,8 @@ _ROUNDS_OF_REFITS = (2, 8)
 _N_COMPARED_ROWS, _N_BINS = 2000, 25
 # A release is too near if a distance is below this share of every refit's, less its slack.
 _LEAST_SHARE, _SLACKS = 0.8, np.array([0.25, 0.005])
+# A faithful release is tilted by 0.6.
+_N_TILTED_COLUMNS, _SHARE_CROSSED, _LEAST_TILT = 3, 0.2, 0.1
 
 
 def check_origin(
@@ -36,6 +39,10 @@ def check_origin(
     rng: np.random.Generator,
 ) -> Check:
     """Withhold a pass if the release is nearer to the members than the method ever comes."""
+    if not (isinstance(mechanism.sanitizer, Sanitizer) or _learns(tables, members, mechanism, rng)):
+        summary = "the sanitizer's output does not follow its input, so refits say nothing."
+        step = "Give something that fits anew on the table that it gets, not a fitted model."
+        return Check(SAME_METHOD, "inconclusive", summary, advice=(step,))
     job = partial(_distances_of_refit, mechanism, members, tables.schema)
     progress = "Refits on all rows" if attack.verbose else None
     own, usual = _distances(tables.release, members, tables.schema, rng), []
@@ -50,6 +57,27 @@ def check_origin(
     )
     step = "Give the sanitizer and the settings that made the release, with every later step."
     return Check(SAME_METHOD, "inconclusive", summary, advice=(step,))
+
+
+def _learns(
+    tables: AuditTables, members: pd.DataFrame, mechanism: Mechanism, rng: np.random.Generator
+) -> bool:
+    """Fit on mostly low values of a column, and on mostly high ones. Do the releases differ?"""
+    columns = [column.binned(2) for column in tables.columns]
+    splits = [(c.name, c.real[0] > np.quantile(c.real[0], 0.5, method="lower")) for c in columns]
+    splits += [(c.name, c.real[0] < c.real[0].max()) for c in columns]
+    splits.sort(key=lambda split: abs(split[1].mean() - 0.5))
+    for name, is_high in splits[:_N_TILTED_COLUMNS]:
+        is_first = is_high != (rng.random(len(members)) < _SHARE_CROSSED)
+        parts = [members[side].reset_index(drop=True) for side in (is_first, ~is_first)]
+        releases = run_refits(mechanism.run, [(part,) for part in parts], rng, n_jobs=1)
+        (own, other), (others, second) = (
+            [marginal_similarity(part[[name]], release, order=1) for part in parts]
+            for _, release in releases
+        )
+        if (own - other + second - others) / 2 > _LEAST_TILT:
+            return True
+    return False
 
 
 def _distances_of_refit(

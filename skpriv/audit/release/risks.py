@@ -117,6 +117,4 @@ def _not_tested(tables: AuditTables, compared: list[Hashable]) -> list[str]:
     if unseen := [n for n in tables.roles.sensitive if n not in compared or len(compared) == 1]:
         lines.append(f"Guessing {unseen}, which the tables do not share beside other columns.")
     lines.append("Singling out by a description, which needs a very large holdout to judge.")
-    if extra := [name for name in tables.release.columns if name not in tables.in_release.values()]:
-        lines.append(f"The columns {extra}, which only the release has.")
     return lines

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from skpriv.compare.align import align
 from skpriv.compare.aligned import AlignedColumn, AlignedTables
 from skpriv.table.cells import attach_meanings, meanings_of
 from skpriv.table.frames import as_frame, columns_in
-from skpriv.table.names import by_column
+from skpriv.table.names import by_column, match_names
 from skpriv.table.roles import Roles
 from skpriv.table.schema import Schema
 from skpriv.table.specs import Categorical
@@ -48,6 +48,16 @@ class AuditTables:
     def columns(self) -> tuple[AlignedColumn, ...]:
         """The columns that all the tables share, without identifiers."""
         return self.aligned.without_identifiers().columns if self.aligned else ()
+
+    def swapped(self) -> AuditTables:
+        """Put the holdout in the members' place."""
+        assert self.aligned is not None
+        members, holdout = self.real.values()
+        names = match_names(members.columns, holdout.columns)
+        holdout = holdout.rename(columns={theirs: ours for ours, theirs in names.items()})
+        columns = tuple(replace(column, real=column.real[::-1]) for column in self.aligned.columns)
+        real = {"members": holdout, "holdout": members}
+        return replace(self, real=real, aligned=replace(self.aligned, columns=columns))
 
     def public_categories(self, name: Hashable) -> Sequence[Any] | None:
         spec = self.schema.get(name)

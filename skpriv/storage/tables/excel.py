@@ -76,6 +76,19 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
     return sheets[tables[0]]
 
 
+def n_filled_sheets(path: Path) -> int:
+    """Count the sheets with any value, hidden ones too, in a workbook that has been read."""
+    import openpyxl
+
+    with path.open("rb") as file, closing(openpyxl.load_workbook(file, read_only=True)) as book:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()
+        return sum(
+            any(value is not None for row in sheet.values for value in row)
+            for sheet in book.worksheets
+        )
+
+
 def _width(sheet: Any) -> int:
     rows = sheet.iter_rows(max_row=N_SAMPLED_ROWS, values_only=True)
     return max((sum(value is not None for value in row) for row in rows), default=0)

@@ -1,0 +1,124 @@
+"""Look for the members' names and numbers in a release, however they are written."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Callable, Hashable, Iterator
+
+import pandas as pd
+
+from skpriv.audit.checks import Check
+from skpriv.audit.release import advice
+from skpriv.audit.release.tables import AuditTables
+from skpriv.compare.align import align
+from skpriv.compare.aligned import CodedColumn
+from skpriv.compare.identifiers import is_copied
+from skpriv.table.inference import is_identifier
+from skpriv.table.names import match_names
+from skpriv.table.schema import Schema
+from skpriv.table.specs import Identifier
+
+_HINT = "If one is no identifier, declare its kind in the schema."
+_DIGESTS = ("md5", "sha1", "sha256", "sha512")
+_DIGEST, _ONE_NUMBER = re.compile("[0-9a-f]{8,128}", re.I), re.compile(r"\D*(\d{1,18})\D*")
+_STAND_IN = re.compile(r"(row)?-\d+")  # what our own sanitizers write
+_N_SAMPLED = 200
+
+_Form = Callable[[str], object]
+
+
+def check_identifiers(tables: AuditTables) -> tuple[Check | None, list[Hashable]]:
+    """Look for the members' identifiers in the release. Also return the columns that hold them."""
+    release, name = tables.release, "Identifiers"
+    if "members" not in tables.real or tables.aligned is None:
+        suspects = identifiers_among(release, list(release.columns), tables.schema)
+        words = f"{suspects} look like identifiers; only the members can show if they are real."
+        return Check(name, "not tested", words) if suspects else None, []
+    members = tables.first
+    copied = [
+        column.name
+        for column in tables.aligned.columns
+        if isinstance(column, CodedColumn)
+        and column.is_identifier
+        and is_copied(column, tables.aligned)
+    ]
+    # An identifier may be in capitals, hide under another name, or be one that the holdout lacks.
+    plain = [c.name for c in tables.aligned.columns if not c.is_identifier]
+    skipped = [n for n in members.columns if n not in plain and n not in copied]
+    unclaimed = [n for n in release.columns if n not in tables.in_release.values()]
+    for ours in identifiers_among(members, skipped, tables.schema):
+        candidates = [tables.in_release[ours]] if ours in tables.in_release else unclaimed
+        copied += [theirs for theirs in candidates if _holds(tables, theirs, ours)]
+    if not copied:
+        return Check(name, "pass", "no member's identifier was found in the release."), []
+    copied = list(dict.fromkeys(copied))
+    summary = f"the members' own values are in {copied}. {_HINT}"
+    return Check(name, "leak", summary, advice=advice.FOR_IDENTIFIERS), copied
+
+
+def identifiers_among(table: pd.DataFrame, names: list[Hashable], schema: Schema) -> list[Hashable]:
+    return [
+        name
+        for name in names
+        if (isinstance(schema[name], Identifier) if name in schema else is_identifier(table[name]))
+    ]
+
+
+def _holds(tables: AuditTables, theirs: Hashable, ours: Hashable) -> bool:
+    """Whether the release's column `theirs` holds values of the members' identifier `ours`."""
+    assert tables.aligned is not None
+    released = tables.release[theirs]
+    if tables.in_release.get(ours) != theirs and not is_identifier(released.rename(ours)):
+        return False
+    real = {
+        what: table[name]
+        for what, table in tables.real.items()
+        for name in match_names([ours], table.columns).values()
+    }
+    for real_form, released_form in _forms(real["members"], released):
+        written = {what: _written(values, real_form) for what, values in real.items()}
+        column = align(_written(released, released_form), written, {"id": Identifier()}).columns[0]
+        assert isinstance(column, CodedColumn)
+        if is_copied(column, tables.aligned):
+            return True
+    return False
+
+
+def _forms(real: pd.Series, released: pd.Series) -> Iterator[tuple[_Form, _Form]]:
+    """Yield ways to write the real and the released values, under which they may be equal."""
+    own, theirs = (list(map(_text, c.dropna()[:_N_SAMPLED])) for c in (real, released))
+    if all(map(_STAND_IN.fullmatch, theirs)):
+        return
+    if all(map(_ONE_NUMBER.fullmatch, own + theirs)):
+        yield _number, _number
+    else:
+        yield _words, _words
+    # Anybody can hash a known identifier. With a secret key, a digest is a new number.
+    if all(map(_DIGEST.fullmatch, theirs)) and not all(map(str.isdigit, theirs)):
+        length = min(map(len, theirs))
+        for name in _DIGESTS:
+            for case in (str, str.lower):
+                yield _digest(name, case, length), lambda text: text[:length].lower()
+
+
+def _written(column: pd.Series, form: _Form) -> pd.DataFrame:
+    values = column.astype(object).map(lambda value: form(_text(value)), na_action="ignore")
+    return values.to_frame("id")
+
+
+def _text(value: object) -> str:
+    return str(value).strip().removesuffix(".0")
+
+
+def _words(text: str) -> str:
+    return " ".join(sorted(re.findall(r"\w+", text.casefold())))
+
+
+def _number(text: str) -> int | None:
+    found = _ONE_NUMBER.fullmatch(text)
+    return int(found[1]) if found else None
+
+
+def _digest(name: str, case: Callable[[str], str], length: int) -> _Form:
+    return lambda text: hashlib.new(name, case(text).encode()).hexdigest()[:length]
