@@ -6,6 +6,8 @@ import numpy as np
 
 from skpriv._utils.compiling import kernel
 
+_RUN = 256
+
 
 @kernel()
 def sum_planes(out: np.ndarray, planes: np.ndarray, chosen: np.ndarray) -> None:
@@ -48,16 +50,21 @@ def keep_nearest(block: np.ndarray, start: int, distances: np.ndarray, rows: np.
     """Merge a block into each query's sorted nearest `distances` and their `rows`."""
     last = distances.shape[1] - 1
     for i in range(block.shape[0]):
-        limit = distances[i, last]
-        for k in range(block.shape[1]):
-            if block[i, k] < limit:
-                place = last
-                while place and distances[i, place - 1] > block[i, k]:
-                    distances[i, place] = distances[i, place - 1]
-                    rows[i, place] = rows[i, place - 1]
-                    place -= 1
-                distances[i, place], rows[i, place] = block[i, k], start + k
-                limit = distances[i, last]
+        for first in range(0, block.shape[1], _RUN):
+            # Most runs hold nothing nearer, which their minimum shows many rows at a time.
+            run, limit = block[i, first : first + _RUN], distances[i, last]
+            least = run[0]
+            for k in range(len(run)):
+                least = min(least, run[k])
+            for k in range(len(run) if least < limit else 0):
+                if run[k] < limit:
+                    place = last
+                    while place and distances[i, place - 1] > run[k]:
+                        distances[i, place] = distances[i, place - 1]
+                        rows[i, place] = rows[i, place - 1]
+                        place -= 1
+                    distances[i, place], rows[i, place] = run[k], start + first + k
+                    limit = distances[i, last]
 
 
 @kernel(fastmath=True)

@@ -194,14 +194,10 @@ class TradeoffDisplay:
             ax.axvline(self.baseline, color="grey", ls=":", label="guessing (majority or mean)")
         if len(self.refused):
             crossed = points.iloc[list(self.refused)]
-            style: dict[str, Any] = {
-                "marker": "x",
-                "color": "black",
-                "s": 70,
-                "linewidth": 1,
-                "zorder": 3,
-            }
-            ax.scatter(crossed["x"], crossed["y"], label="refused by its audit", **style)
+            label = "refused by its audit"
+            ax.scatter(
+                crossed["x"], crossed["y"], 70, "black", marker="x", lw=1, zorder=3, label=label
+            )
         if self.best is not None:
             x, y = points["x"][self.best], points["y"][self.best]
             ax.plot(x, y, "o", markersize=15, fillstyle="none", color="black", label="chosen")

@@ -22,8 +22,8 @@ from skpriv.table.splitting import subsample
 
 SAME_METHOD = "Made by this method"
 
-# More are made only if the first two are far from the release.
-_ROUNDS_OF_REFITS = (2, 8)
+# More are made only if the first is far from the release.
+_ROUNDS_OF_REFITS = (1, 9)
 _N_COMPARED_ROWS, _N_BINS = 2000, 25
 # A release is too near if a distance is below this share of every refit's, less its slack.
 _LEAST_SHARE, _SLACKS = 0.8, np.array([0.25, 0.005])

@@ -40,12 +40,14 @@ class Tree:
         if self.children[0, 0] == _LEAF:
             return nodes
         ranked = np.array([r[codes] for r, codes in zip(self.ranks, earlier, strict=True)])
-        rows = np.arange(n_rows)
+        # Flat arrays and take are twice as fast here as indexing.
+        starts, children = self.columns.astype(np.intp) * n_rows, self.children.astype(np.intp)
+        rows, at, splits = np.arange(n_rows), nodes, children[:, 0] != _LEAF
         while len(rows):
-            at = nodes[rows]
-            goes_right = ranked[self.columns[at], rows] > self.thresholds[at]
-            nodes[rows] = at = self.children[at, goes_right.astype(np.intp)]
-            rows = rows[self.children[at, 0] != _LEAF]
+            goes_right = ranked.take(starts.take(at) + rows) > self.thresholds.take(at)
+            nodes[rows] = at = children.take(2 * at + goes_right)
+            going_on = np.flatnonzero(splits.take(at))
+            rows, at = rows.take(going_on), at.take(going_on)
         return nodes
 
     def draw(

@@ -39,6 +39,8 @@ MIN_REFITS = 4
 _USUAL_REFITS = (16, 64)
 _FEWEST_WHEN_SLOW = 8
 _ENOUGH_SCORES = 640_000
+# From here half as many quarters will do. With fewer, the estimate errs upwards.
+_MANY_ROWS = 20_000
 _SECONDS_WORTH_SAYING, _MOST_SECONDS = 60, 300
 _MOST_REFITS_TO_CONFIRM = 100
 _GROWTH_TO_SETTLE = 3
@@ -143,7 +145,7 @@ class RefitAttack(Attack):
         rng = generator_for(self.random_state)
         schema = mechanism.schema if self.schema is None else as_schema(self.schema)
         # A bound that was read from the whole table would hide the outlier who set it.
-        refits_on = partial(_Refits, self, mechanism.rereading_domains(), schema, rng)
+        refits_on = partial(_Refits, self, mechanism.rereading_domains(), schema, len(table), rng)
         halves = refits_on(table, "Refits on halves")
         quarters = refits_on(table[deal(len(table), 2, rng) == 0], "Refits on quarters")
         n_planned, is_slow = self._plan(halves)
@@ -170,7 +172,10 @@ class RefitAttack(Attack):
                 "Most halves of the table gave an empty release, so refits say nothing."
             )
         if self.whole_table and risk_of(*auc).risk > _NEGLIGIBLE_RISK:
-            on_quarters = quarters.auc_after(n_refits)
+            is_large = len(halves.table) >= _MANY_ROWS
+            on_quarters = quarters.auc_after(
+                max(n_refits // 2, MIN_REFITS) if is_large else n_refits
+            )
             if quarters.has_rows:
                 return doubled(auc, on_quarters)
         return risk_of(*auc)
@@ -242,18 +247,19 @@ class _Refits:
         attack: RefitAttack,
         mechanism: Mechanism,
         schema: Schema,
+        n_whole: int,
         rng: np.random.Generator,
         table: pd.DataFrame,
         title: str,
     ) -> None:
-        self.mechanism, self.schema, self.table = mechanism, schema, table
+        self.mechanism, self.schema, self.table, self.n_whole = mechanism, schema, table, n_whole
         self.n_jobs, self.progress, self.rng = attack.n_jobs, title if attack.verbose else None, rng
         self.traces: list[Trace] = []
         self.included = np.zeros((0, len(table)), dtype=bool)
 
     @cached_property
     def job(self) -> _Job:
-        return _Job(self.mechanism, self.table, Tracer(self.table, self.schema))
+        return _Job(self.mechanism, self.table, Tracer(self.table, self.schema, self.n_whole))
 
     @property
     def has_rows(self) -> bool:

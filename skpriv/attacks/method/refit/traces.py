@@ -86,9 +86,13 @@ class Trace:
 
 
 class Tracer:
-    """Reads the releases that are made from parts of one table."""
+    """Reads the releases that are made from parts of one table.
 
-    def __init__(self, table: pd.DataFrame, schema: Schema) -> None:
+    If that is itself a part, of `n_whole` rows, it is read as the whole would be.
+    """
+
+    def __init__(self, table: pd.DataFrame, schema: Schema, n_whole: int) -> None:
+        self._most_pairs = _MOST_PAIRS_SEARCHED * (len(table) / n_whole) ** 2
         self.reader = Reader.fit(table, table, schema)
         columns = zip(table.columns, self.reader.read(table), strict=True)
         self.scales = [Scale.of(name, column) for name, column in columns]
@@ -113,7 +117,7 @@ class Tracer:
 
     def _distances(self, levels: list[np.ndarray]) -> np.ndarray:
         n_people = len(self.scales[0].real)
-        if not 0 < n_people * len(levels[0]) <= _MOST_PAIRS_SEARCHED:
+        if not 0 < n_people * len(levels[0]) <= self._most_pairs:
             return np.zeros(n_people, dtype=np.int16)
         people, released = (
             tuple(
