@@ -58,7 +58,7 @@ def profile(**options: Any) -> list[dict[str, Any]]:
             )
         total = timed(lambda: run_sweep(**options))[0]
     rows = {name: seconds[name] for name in PARTS}
-    rows["encoding, and the search itself"] = total - seconds.total()
+    rows["trial audits, encoding, and the search itself"] = total - seconds.total()
     rows["**all outside the first three**"] = total - sum(list(rows.values())[:N_ESSENTIAL])
     return [{"part": name, "seconds": s, "share": s / total} for name, s in rows.items()]
 
