@@ -11,7 +11,7 @@ from skpriv.table.rare import MIN_CATEGORY_COUNT
 _FALSE_ALARMS = 0.01
 _MOST_HOLDERS, _MOST_ROWS_A_PERSON = 10, 100
 _MOST_TRACED_ROWS = 20_000
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _FEWEST_NAMES = 0.9, 10
 
 
 def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
@@ -26,10 +26,10 @@ def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
     # A placeholder, such as "none given", has far more rows than the column's usual value.
     usual = np.quantile(in_members[in_members > 0], 0.5, method="lower")
     is_own = (in_members > 0) & (in_members <= _MOST_HOLDERS * min(usual, _MOST_ROWS_A_PERSON))
-    if not in_holdout or are_nearly_all_real(is_released, in_members + in_holdout[0]):
+    total = sum(in_holdout, in_members)
+    if not in_holdout or are_nearly_all_real(is_released, total, _FEWEST_NAMES):
         return bool((is_released & is_own).any())
     # Made-up names and codes from a public list hit people who were never in the table as well.
-    total = in_members + in_holdout[0]
     only_member, only_holdout = in_members == total, in_holdout[0] == total
     if not (is_released & only_holdout & (total > 0) & (total <= _MOST_HOLDERS)).any():
         return bool((is_released & is_own).any())
@@ -40,10 +40,10 @@ def is_copied(column: CodedColumn, tables: AlignedTables) -> bool:
     return bool(stats.fisher_exact(counts, alternative="greater").pvalue < _FALSE_ALARMS)
 
 
-def are_nearly_all_real(is_released: np.ndarray, n_holders: np.ndarray) -> bool:
+def are_nearly_all_real(is_released: np.ndarray, n_holders: np.ndarray, n_fewest: int) -> bool:
     """Whether hardly any rare released value is nobody's, as values from a list often would be."""
     rare = n_holders[is_released & (n_holders < MIN_CATEGORY_COUNT)]
-    return len(rare) >= _MOST_HOLDERS and bool((rare > 0).mean() >= _NEARLY_ALL)
+    return len(rare) >= n_fewest and bool((rare > 0).mean() >= _NEARLY_ALL)
 
 
 def is_row_number(column: AlignedColumn, tables: AlignedTables) -> bool:

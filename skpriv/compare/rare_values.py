@@ -12,6 +12,8 @@ from skpriv.table.rare import MIN_CATEGORY_COUNT
 
 # Even where no value repeats, some are expected to, as if a few had been seen.
 _LEAST_EXPECTED, _N_PRIOR_VALUES = 0.5, 3
+# Real rows can use up a short range of values, such as ages.
+_MANY_VALUES = 100
 
 
 def find_rare_values(column: AlignedColumn) -> Copies | None:
@@ -35,7 +37,7 @@ def find_rare_values(column: AlignedColumn) -> Copies | None:
     shares = -np.expm1(-n_rows / np.maximum(n_values[holders], 1))
     # A public list of codes, or a range of numbers, also meets values that no member has.
     strangers = [is_released[(other > 0) & (members == 0)] for other in others]
-    if are_nearly_all_real(is_released, sum(others, members)):
+    if are_nearly_all_real(is_released, sum(others, members), _MANY_VALUES):
         strangers = []  # it may have been made from the holdout too
     if isinstance(column, NumberColumn):
         strangers.append(_are_neighbours_released(column))

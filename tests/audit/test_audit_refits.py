@@ -98,7 +98,7 @@ def test_one_outlier_fails_a_release_whose_average_is_within_the_limit():
     result = made_by(stretched, members=members)
     assert check_named(result, "RefitAttack").verdict == "pass"
     assert result.verdict == "leak"
-    assert result.exposed.values.tolist() == [[3, "Single people", "total_charges"]]
+    assert result.exposed.values.tolist() == [[3, "Individuals", "total_charges"]]
     assert "Cap the extremes of total_charges" in result.advice[0]
     assert "next most unusual" in result.advice[1]
 

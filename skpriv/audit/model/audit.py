@@ -28,7 +28,7 @@ _NEVER_TESTED = (
     "The table that the model was trained on.",
     "Attackers who read the model's weights, or who retrain it as LikelihoodRatioAttack does.",
     "Drift in the features, which predictions do not show: only the labels were compared.",
-    "Single people: risks are averages, and someone unusual may be at greater risk.",
+    "Individuals: risks are averages, and someone unusual may be at greater risk.",
 )
 
 

@@ -69,4 +69,4 @@ def for_more_rows(n_rows: int, risk: float, max_risk: float) -> tuple[str, ...]:
     if not 0 < max_risk < risk < max_risk * _MOST_GROWTH**0.5 or risk > 0.6:
         return ()
     needed = about(round(n_rows * (risk / max_risk) ** 2))
-    return (f"This setting would need {needed} rows, or more, to come within the limit.",)
+    return (f"The present method would need {needed} rows, or more, to come within the limit.",)

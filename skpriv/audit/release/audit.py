@@ -86,7 +86,7 @@ def audit_release(
     guarantee : Guarantee, optional
         What the sanitizer claimed. It is shown with its caveats, and its k is recounted.
     max_risk : float, default=0.1
-        The limit on average. For single people and groups, an attacker may be right twice as
+        The limit on average. For individuals and groups, an attacker may be right twice as
         often as wrong, or ``20 * max_risk`` times if that is more. No limit allows copies.
     attacks : list of attacks, optional
         To run with the holdout, in place of `release_attacks`.

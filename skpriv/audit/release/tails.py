@@ -19,7 +19,7 @@ from skpriv.audit.release.grouping import Groups
 from skpriv.audit.release.tables import AuditTables
 from skpriv.audit.screening import OTHERS
 
-TOP, GROUPS, PEOPLE = "Top of the rankings", "Groups", "Single people"
+TOP, GROUPS, PEOPLE = "Top of the rankings", "Groups", "Individuals"
 
 _FEWEST_COMPARED = 5
 _MOST_GROUPS_NOTED = 5
@@ -65,7 +65,8 @@ def check_people(tables: AuditTables, result: RefitResult, found: Findings) -> N
     if len(rows):
         columns = people["column"].iloc[rows]
         steps = (*advice.for_columns(tables, columns.value_counts().index), advice.NOT_BY_REMOVING)
-        check = Check(PEOPLE, "leak", f"some are exposed: refits were {claim}.", advice=steps)
+        summary = f"some people are exposed, as refits were {claim}."
+        check = Check(PEOPLE, "leak", summary, advice=steps)
         found.expose(rows, check, columns.to_numpy())
     else:
         check = Check(PEOPLE, "pass", f"nobody was found for whom refits were {claim}.")
