@@ -143,7 +143,7 @@ def null(quick: bool) -> Rows:
         return table[2000:].sample(len(rows), random_state=rng)
 
     results = [
-        RefitAttack(16, random_state=seed).evaluate(others, table[:2000])
+        RefitAttack(random_state=seed).evaluate(others, table[:2000])
         for seed in range(5 if quick else 100)
     ]
     return [
